@@ -1,0 +1,27 @@
+"""The `wallwatch` command.
+
+Command modules import their engine code inside the command, so that `--help` and `info` start at once.
+"""
+
+import sys
+
+import typer
+
+from engine.errors import WallwatchError
+
+BAD_INPUT = 2
+
+app = typer.Typer(
+    help="Follow the frequency and damping of a thin wall while it is milled.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+def main() -> None:
+    try:
+        app()
+    except WallwatchError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(BAD_INPUT)

@@ -1,0 +1,1 @@
+"""Conditional diffusion models. Nothing here knows of milling."""

@@ -1,0 +1,1 @@
+"""The wall, the tool path and the cut."""

@@ -1,0 +1,1 @@
+"""The window. It shows what the engine found and computes nothing itself."""

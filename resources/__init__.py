@@ -1,0 +1,6 @@
+"""Files that ship with the program."""
+
+from pathlib import Path
+
+FOLDER = Path(__file__).parent
+SHIPPED_MODEL = FOLDER / "general.safetensors"
