@@ -1,0 +1,152 @@
+"""A Kirchhoff plate of varying thickness, solved by the Rayleigh-Ritz method in a polynomial basis."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.polynomial import Chebyshev, chebyshev, legendre
+from numpy.typing import ArrayLike
+from scipy.linalg import eigh
+
+from engine.arrays import FloatArray
+from engine.job import Sensor, Wall
+
+# A spring this stiff is a clamp to six digits, and still leaves the matrices well conditioned.
+RIGID_ROOT = 1e7
+# An estimate may wander, but a cut never leaves less than this share of the drawn thickness.
+THINNEST = 0.05
+EDGE_ORDER = {"free": 0, "supported": 1, "clamped": 2}
+GAUSS_POINTS, GAUSS_WEIGHTS = legendre.leggauss(18)
+
+
+class Patch(NamedTuple):
+    """A rectangle of the wall from which metal has been taken. Patches do not overlap."""
+
+    u0: float
+    u1: float
+    v0: float
+    v1: float
+    removed_m: float
+
+
+WHOLE_WALL = Patch(0, 1, 0, 1, 0)
+
+
+@dataclass(frozen=True)
+class Build:
+    """How a real wall differs from its drawing."""
+
+    root_stiffness: float = math.inf  # A clamped root's rotational spring per length, times height over rigidity.
+    thickness_scale: float = 1.0
+    depth_scale: float = 1.0  # The metal really removed, over the programmed radial depth.
+    tilt: float = 0.0  # How much thicker than drawn the top is than the root, as a share of the thickness.
+
+
+AS_DRAWN = Build()
+
+
+class Basis:
+    """Orthonormal polynomials on [0, 1] that vanish to the given order at each end."""
+
+    def __init__(self, size: int, orders: tuple[int, int]) -> None:
+        self.size = size
+        self._degree = size - 1 + sum(orders)
+        edges = Chebyshev([1, 1]) ** orders[0] * Chebyshev([1, -1]) ** orders[1]
+        series = np.zeros((self._degree + 1, size))
+        for i in range(size):
+            coefficients = (edges * Chebyshev.basis(i)).coef
+            series[: len(coefficients), i] = coefficients
+        values = chebyshev.chebvander(GAUSS_POINTS, self._degree) @ series
+        series = series @ np.linalg.inv(np.linalg.qr(values * np.sqrt(GAUSS_WEIGHTS / 2)[:, None], mode="r"))
+        self._series = np.stack([np.pad(chebyshev.chebder(series, m, scl=2), ((0, m), (0, 0))) for m in range(3)])
+
+    def __call__(self, x: ArrayLike) -> FloatArray:
+        """Values, slopes and curvatures, as (3, points, size)."""
+        angle = np.arccos(np.clip(2 * np.ravel(x) - 1, -1, 1))
+        return np.cos(angle[:, None] * np.arange(self._degree + 1)) @ self._series
+
+
+@dataclass(frozen=True)
+class PlateModes:
+    """Modes with mass-normalised shapes, signed to be positive at the first sensor."""
+
+    frequency_hz: FloatArray
+    vectors: FloatArray  # (basis functions, modes)
+    plate: "Plate"
+
+    def at(self, u: ArrayLike, v: ArrayLike) -> FloatArray:
+        """Shapes at the points (u, v), in 1/sqrt(kg), as (modes, *points)."""
+        u, v = np.broadcast_arrays(u, v)
+        return (self.plate.deflections(u, v) @ self.vectors).T.reshape(-1, *u.shape)
+
+
+class Plate:
+    def __init__(self, wall: Wall, sensors: Sequence[Sensor] = ()) -> None:
+        self.wall = wall
+        self._material = wall.constants
+        self._length_m, self._height_m = wall.length_mm / 1e3, wall.height_mm / 1e3
+        # A clamped root is a hinge with a spring, so that one basis serves every stiffness.
+        root = min(EDGE_ORDER[wall.root_edge], 1)
+        along, up = (13, 8) if wall.length_mm > 3.5 * wall.height_mm else (10, 10)
+        self._along = Basis(along, (EDGE_ORDER[wall.left_edge], EDGE_ORDER[wall.right_edge]))
+        self._up = Basis(up, (root, EDGE_ORDER[wall.top_edge]))
+        slope = self._up(0.0)[1, 0]
+        spring = self._rigidity(wall.thickness_mm / 1e3) * self._length_m / self._height_m**3
+        self._root_spring = spring * np.kron(np.eye(along), np.outer(slope, slope)) * (wall.root_edge == "clamped")
+        mounted = [(self.deflections(*s.position)[0], s.mass_g / 1e3) for s in sensors if s.position]
+        self._sensor_mass = sum(mass_kg * np.outer(row, row) for row, mass_kg in mounted)
+        self._sign_row = mounted[0][0] if mounted else self.deflections(0.0, 1.0)[0]
+
+    def deflections(self, u: ArrayLike, v: ArrayLike) -> FloatArray:
+        """Each basis function at each point, as (points, basis functions)."""
+        along, up = self._along(u)[0], self._up(v)[0]
+        return (along[:, :, None] * up[:, None, :]).reshape(len(along), -1)
+
+    def matrices(self, patches: Sequence[Patch] = (), build: Build = AS_DRAWN) -> tuple[FloatArray, FloatArray]:
+        """Stiffness and mass. Each patch adds the difference that its missing metal makes to the whole wall."""
+        u0, u1, v0, v1, removed_m = np.array([WHOLE_WALL, *patches], dtype=float).T[:, :, None]
+        nodes = (GAUSS_POINTS + 1) / 2
+        u, v = u0 + (u1 - u0) * nodes, v0 + (v1 - v0) * nodes
+        du, dv = (u1 - u0) * GAUSS_WEIGHTS / 2 * self._length_m, (v1 - v0) * GAUSS_WEIGHTS / 2 * self._height_m
+        drawn = np.interp(v, (0, 1), (self.wall.thickness_mm, self.wall.top_thickness_mm or self.wall.thickness_mm))
+        before = drawn / 1e3 * build.thickness_scale * (1 + build.tilt * (v - 0.5))
+        after = np.maximum(before - removed_m * build.depth_scale, THINNEST * before)
+        before[0] = 0
+        rigidity = (self._rigidity(after) - self._rigidity(before)) * dv
+        areal_mass = self._material.density_kg_m3 * (after - before) * dv
+
+        per_metre = np.arange(3)[:, None, None, None]
+        x = self._along(u).reshape(3, *u.shape, -1) / self._length_m**per_metre
+        y = self._up(v).reshape(3, *v.shape, -1) / self._height_m**per_metre
+        # The strain energy density over D: w_xx^2 + w_yy^2 + 2 nu w_xx w_yy + 2 (1 - nu) w_xy^2.
+        nu = self._material.poisson_ratio
+        factors = np.array([1, 1, nu, nu, 2 * (1 - nu)])[:, None, None]
+        stiffness = _integral(
+            _products(x[[2, 0, 2, 0, 1]], x[[2, 0, 0, 2, 1]], du),
+            _products(y[[0, 2, 0, 2, 1]], y[[0, 2, 2, 0, 1]], factors * rigidity),
+        )
+        mass = _integral(_products(x[0], x[0], du), _products(y[0], y[0], areal_mass))
+        return stiffness + min(build.root_stiffness, RIGID_ROOT) * self._root_spring, mass + self._sensor_mass
+
+    def modes(self, patches: Sequence[Patch] = (), *, build: Build = AS_DRAWN, count: int = 6) -> PlateModes:
+        stiffness, mass = self.matrices(patches, build)
+        squared, vectors = eigh(stiffness, mass, subset_by_index=(0, count - 1), check_finite=False)
+        signs = np.where(self._sign_row @ vectors < 0, -1, 1)
+        return PlateModes(np.sqrt(np.abs(squared)) / (2 * np.pi), vectors * signs, self)
+
+    def _rigidity(self, thickness_m: FloatArray | float) -> FloatArray | float:
+        return self._material.youngs_modulus_pa * thickness_m**3 / (12 * (1 - self._material.poisson_ratio**2))
+
+
+def _products(left: FloatArray, right: FloatArray, weights: FloatArray) -> FloatArray:
+    """Quadrature of left_i right_j along one side of each patch."""
+    return np.swapaxes(left * weights[..., None], -1, -2) @ right
+
+
+def _integral(along: FloatArray, up: FloatArray) -> FloatArray:
+    """The sum of the Kronecker products of the two sides' integrals."""
+    n, m = along.shape[-1], up.shape[-1]
+    total = along.reshape(-1, n * n).T @ up.reshape(-1, m * m)
+    return total.reshape(n, n, m, m).transpose(0, 2, 1, 3).reshape(n * m, n * m)
