@@ -25,3 +25,12 @@ class Event:
     sample: int
     text: str = ""
     number: int = 0
+
+
+@dataclass(frozen=True)
+class Gap:
+    """The samples from `start` up to `stop` are missing, or cannot be trusted."""
+
+    start: int
+    stop: int
+    cause: str

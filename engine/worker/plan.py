@@ -1,0 +1,59 @@
+"""Everything that decides a run's results."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+from engine.events import Event, EventKind
+from engine.job import Job
+from engine.runs.run import ModelUse, is_run, open_run
+from engine.sources.replay import ReplaySource
+from engine.sources.source import Source
+
+# The source brings back the gaps, and `models` the switches.
+NOT_REPLAYED = (EventKind.GAP, EventKind.MODEL, EventKind.COMPUTE)
+
+
+@dataclass(frozen=True)
+class Plan:
+    source: Source
+    job: Job
+    folder: Path | None = None  # None writes nothing.
+    overwrite: bool = False
+    model: Path | None = None  # None is the shipped one.
+    compute: str = "auto"
+    seed: int = 0
+    keep_air: bool = True  # False keeps a live run's raw samples only around cuts.
+    events: tuple[Event, ...] = ()  # Recorded earlier, in order, to be applied again.
+    models: tuple[ModelUse, ...] = ()  # Likewise. The first is the one the earlier run began with.
+
+
+def replay_plan(
+    path: Path,
+    *,
+    job: Job | None = None,
+    model: Path | None = None,
+    seed: int | None = None,
+    rate_hz: float | None = None,
+    speed: float = math.inf,
+) -> Plan:
+    """The plan for a recording or a run folder. What is not given comes from the run, if it is one.
+
+    With its own job and model, a run is repeated exactly. With others, nothing is gained by leaving out what the
+    live run left out, so only the operator's events are applied.
+    """
+    if not is_run(path):
+        return Plan(ReplaySource(path, rate_hz=rate_hz, speed=speed), job or Job(), model=model, seed=seed or 0)
+    run = open_run(path)
+    job = job or run.job
+    exact = job == run.job and model is None
+    left_out = NOT_REPLAYED if exact else (*NOT_REPLAYED, EventKind.SKIP)
+    models = run.models if model is None else ()
+    return Plan(
+        ReplaySource(path, rate_hz=rate_hz, speed=speed, gaps=run.gaps if exact else ()),
+        job,
+        model=models[0].path if models else model,
+        seed=run.seed if seed is None else seed,
+        events=tuple(event for event in run.events if event.kind not in left_out),
+        models=models,
+    )

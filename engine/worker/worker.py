@@ -1,0 +1,232 @@
+"""The threads of one run."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from engine.errors import WallwatchError
+from engine.events import Event, EventKind, Gap
+from engine.runs.folder import check_folder, make_folder
+from engine.runs.run import ModelUse
+from engine.runs.writer import RunWriter
+from engine.sources.source import SourceInfo
+from engine.update import Update
+from engine.worker.alarm import AlarmLatch
+from engine.worker.analysis import Analysis, load_posterior
+from engine.worker.intake import Intake, Switch
+from engine.worker.plan import Plan
+from engine.worker.recorder import Recorder
+from engine.worker.status import Phase, WorkerStatus
+
+Message = Update | Event | WorkerStatus
+
+UNSAVED = "The disk could not take these samples"
+
+log = logging.getLogger(__name__)
+
+
+class Worker:
+    """Carries out a plan in the background. Every method but `join` returns at once, from any thread.
+
+    Subscribers are called on the worker's threads and must be quick. The last message is a status that is `done`.
+    """
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.status = WorkerStatus()
+        self.failure: Exception | None = None
+        self._subscribers: list[Callable[[Message], None]] = []
+        self._intake = Intake()
+        self._latch = AlarmLatch()
+        self._stop = threading.Event()
+        self._status_lock = threading.RLock()
+        self._thread = threading.Thread(target=self._run, name="engine", daemon=True)
+        self._analysis: Analysis | None = None
+        self._writer: RunWriter | None = None
+        self._recorder: Recorder | None = None
+        self._results_problem = ""
+
+    def subscribe(self, subscriber: Callable[[Message], None]) -> None:
+        self._subscribers.append(subscriber)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        """End the run. What has been read is still analysed and saved."""
+        self._stop.set()
+
+    def join(self, timeout_s: float | None = None) -> bool:
+        """Wait for the end, and say whether it has come."""
+        self._thread.join(timeout_s)
+        return not self._thread.is_alive()
+
+    def post(self, kind: EventKind, text: str = "", number: int = 0) -> None:
+        """An operator's action, stamped with the number of samples read so far."""
+        if kind == EventKind.ACKNOWLEDGE and self.status.done:
+            self._set(alarm=None)
+        self._intake.put(Event(kind, 0, text, number))
+
+    def use_model(self, path: Path | None, compute: str = "auto") -> None:
+        """Switch once the model has loaded. If it is refused, the present one stays and `model_problem` says why."""
+
+        def load() -> None:
+            try:
+                self._intake.put(Switch(load_posterior(path, compute), path))
+            except WallwatchError as error:
+                self._set(model_problem=str(error))
+
+        threading.Thread(target=load, name="model", daemon=True).start()
+
+    def _run(self) -> None:
+        with self._failing():
+            if self.plan.folder is not None:
+                check_folder(self.plan.folder, overwrite=self.plan.overwrite)
+            try:
+                self._carry_out(self.plan.source.open(self.plan.job.sensor))
+            finally:
+                self.plan.source.close()
+        with self._failing():
+            self._close_folder()
+        if self.failure is None:
+            self._set(phase=Phase.FINISHED)
+        elif isinstance(self.failure, WallwatchError):
+            self._set(phase=Phase.FAILED, error=str(self.failure))
+        else:
+            self._set(phase=Phase.FAILED, error=f"Wallwatch failed: {self.failure!r}. The log has the details.")
+
+    def _carry_out(self, info: SourceInfo) -> None:
+        self._set(phase=Phase.LOADING, source=info)
+        reader = threading.Thread(target=self._read, args=(info,), name="reader", daemon=True)
+        if info.live:
+            self._open_folder(info)
+            reader.start()
+        try:
+            self._analysis = Analysis(self.plan, info, self._publish)
+            if not info.live:
+                # Only now, so that a refused model or job leaves no folder behind.
+                self._open_folder(info)
+                reader.start()
+            self._publish(self._analysis.model)
+            self._set(phase=Phase.RUNNING)
+            self._analyse(self._analysis, info)
+        finally:
+            self._stop.set()
+            self._intake.close()
+            if reader.ident is not None:
+                reader.join()
+
+    def _read(self, info: SourceInfo) -> None:
+        with self._failing():
+            while not self._stop.is_set() and (block := self.plan.source.read()) is not None:
+                if len(block.samples):
+                    if self._recorder is not None:
+                        self._recorder.put(self._intake.received, block.samples)
+                    self._intake.put_block(block, info)
+        self._intake.close()
+
+    def _analyse(self, analysis: Analysis, info: SourceInfo) -> None:
+        while (item := self._intake.take()) is not None:
+            if isinstance(item, Event):
+                analysis.apply(item)
+            elif isinstance(item, Switch):
+                analysis.switch(item.posterior, item.path)
+            else:
+                if info.live:
+                    analysis.catch_up(len(item) + self._intake.backlog)
+                analysis.feed(item)
+
+    def _publish(self, message: Update | Event | ModelUse) -> None:
+        if isinstance(message, ModelUse):
+            self._set(model_name=message.name, device=message.device, model_problem="")
+        else:
+            if isinstance(message, Update):
+                self._latch.feed(message)
+                if self._recorder is not None:
+                    self._recorder.see(message)
+            elif message.kind == EventKind.ACKNOWLEDGE:
+                self._latch.acknowledge()
+            elif message.kind == EventKind.COMPUTE:
+                self._set(device=message.text, model_problem=f"Estimates are now computed on: {message.text}.")
+            self._send(message)
+            self._set(alarm=self._latch.alarm)
+        if self._writer is not None:
+            with self._saving():
+                self._writer.add(message)
+
+    def _open_folder(self, info: SourceInfo) -> None:
+        plan = self.plan
+        if plan.folder is None:
+            return
+        check_folder(plan.folder, overwrite=plan.overwrite, recording=Path(info.path) if info.path else None)
+        try:
+            make_folder(plan.folder, overwrite=plan.overwrite)
+            self._writer = RunWriter(plan.folder, plan.job, source=asdict(info), seed=plan.seed)
+            if info.live:
+                self._recorder = Recorder(plan.folder, info, keep_air=plan.keep_air, on_sync=self._sync)
+        except OSError as error:
+            raise WallwatchError(self._cannot_save(error)) from error
+
+    def _sync(self, hours_left: float | None, problem: str) -> None:
+        results_problem, self._results_problem = self._results_problem, ""
+        self._save_header(finished=False)
+        self._set(disk_hours_left=hours_left, storage_problem=self._results_problem or results_problem or problem)
+
+    def _save_header(self, *, finished: bool) -> None:
+        if self._writer is None:
+            return
+        unsaved = [Gap(*stretch, UNSAVED) for stretch in self._recorder.unsaved] if self._recorder else []
+        gaps = sorted([*self._intake.gaps, *unsaved], key=lambda gap: gap.start)
+        with self._saving():
+            self._writer.sync()
+            self._writer.save_header(gaps=gaps, notices=self.notices, finished=finished)
+
+    @property
+    def notices(self) -> tuple[str, ...]:
+        return self._analysis.notices if self._analysis else ()
+
+    def _close_folder(self) -> None:
+        if self._recorder is not None:
+            self._recorder.close()
+        if self._writer is not None:
+            try:
+                self._save_header(finished=self.failure is None)
+            finally:
+                self._writer.close()
+
+    @contextmanager
+    def _saving(self) -> Iterator[None]:
+        """A live run goes on without its disk. A recording can be analysed again."""
+        try:
+            yield
+        except OSError as error:
+            if self.status.source is None or not self.status.source.live:
+                raise WallwatchError(self._cannot_save(error)) from error
+            self._results_problem = self._cannot_save(error)
+
+    def _cannot_save(self, error: OSError) -> str:
+        return f"The run cannot be saved in {self.plan.folder}: {error.strerror}. Free space or choose another folder."
+
+    @contextmanager
+    def _failing(self) -> Iterator[None]:
+        """Keep the first error of any thread as the reason for failing."""
+        try:
+            yield
+        except Exception as error:
+            if not isinstance(error, WallwatchError):
+                log.exception("The run failed")
+            self.failure = self.failure or error
+
+    def _set(self, **changes: Any) -> None:
+        with self._status_lock:
+            if any(getattr(self.status, name) != value for name, value in changes.items()):
+                self.status = replace(self.status, **changes)
+                self._send(self.status)
+
+    def _send(self, message: Message) -> None:
+        for subscriber in self._subscribers:
+            subscriber(message)
