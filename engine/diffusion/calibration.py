@@ -34,6 +34,8 @@ class Calibration(Frozen):
 
     overall: Group
     regimes: tuple[Group, ...] = ()
+    unfamiliar: float = 0.0
+    """The share of the examples that the model flags as unlike its training."""
     problems: tuple[str, ...] = ()
 
 

@@ -37,6 +37,8 @@ class ModelInfo(Frozen):
     """The variational bound on the validation examples, in nats."""
     recipe: dict[str, Any] = Field(default_factory=dict)
     calibration: Calibration | None = None
+    baseline: Calibration | None = None
+    """The marks of the model to beat, on the same examples as `calibration`."""
 
     @property
     def warning(self) -> str:

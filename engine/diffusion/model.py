@@ -33,7 +33,7 @@ class Model:
         return self.info.recipe
 
     def described(self, **changes: Any) -> "Model":
-        """The same weights with another `name`, `recipe`, `summary_version` or `calibration`."""
+        """The same weights with other fields of their description, such as `name` or `calibration`."""
         return replace(self, info=ModelInfo.model_validate(dict(self.info) | changes))
 
 

@@ -1,12 +1,14 @@
 """What defines a network and how it is trained."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 Prediction = Literal["noise", "x0"]
 Loss = Literal["simple", "weighted", "sampled"]
 ScheduleKind = Literal["cosine", "linear"]
+
+MAX_ENCODER_WEIGHTS = 1_000_000
 
 
 class Frozen(BaseModel):
@@ -19,8 +21,18 @@ class Architecture(Frozen):
     prediction: Prediction = "noise"
     schedule: ScheduleKind = "cosine"
     diffusion_steps: int = Field(200, ge=50, le=1000)
-    width: int = Field(192, ge=16, le=256)
-    depth: int = Field(3, ge=1, le=5)
+    width: int = Field(160, ge=16, le=384)
+    depth: int = Field(5, ge=1, le=12)
+
+    @property
+    def encoder_weights(self) -> int:
+        return 3 * self.width**2 * self.depth
+
+    @model_validator(mode="after")
+    def _fits_the_file(self) -> Self:
+        if self.encoder_weights > MAX_ENCODER_WEIGHTS:
+            raise ValueError("the model would not fit its 5 MB file: lower the width or the depth")
+        return self
 
 
 class Settings(Frozen):
@@ -31,6 +43,6 @@ class Settings(Frozen):
     steps: int = Field(4000, ge=10, le=10_000_000)
     distil_steps: int = Field(1000, ge=10, le=100_000)
     batch: int = Field(1024, ge=16, le=65_536)
-    learning_rate: float = Field(4e-3, gt=0, le=0.1)
-    weight_decay: float = Field(0.1, ge=0, le=10)
+    learning_rate: float = Field(0.015, gt=0, le=0.1)
+    weight_decay: float = Field(0.5, ge=0, le=10)
     seed: int = Field(0, ge=0, lt=2**31)

@@ -24,7 +24,7 @@ AVERAGE_SPAN = 0.05
 LESSON_REUSE = 8
 LESSON_DRAWS = 8
 LESSON_BATCH = 128
-DISTIL_RATE = 8e-3
+DISTIL_RATE = 0.025
 CHUNK = 512
 
 
@@ -87,7 +87,7 @@ class Trainer:
 
     @torch.no_grad()
     def validate(self) -> float:
-        """The averaged weights' bound on -log p(x0 | y), with the same noise each time. Keeps them if it is the best."""
+        """The averaged weights' bound on -log p(x0 | y), with the same noise each time. Keeps the best weights."""
         self._seed("validate", 0)
         bounds = []
         for x0, y in zip(*(part.split(CHUNK) for part in self._validation), strict=True):
