@@ -7,6 +7,9 @@ import sys
 
 import typer
 
+from engine.cli.analyze import analyze
+from engine.cli.devices import devices
+from engine.cli.monitor import monitor
 from engine.errors import WallwatchError
 
 BAD_INPUT = 2
@@ -17,6 +20,9 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(analyze)
+app.command()(monitor)
+app.command()(devices)
 
 
 def main() -> None:

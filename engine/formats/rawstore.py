@@ -23,8 +23,12 @@ def segment_name(first_sample: int) -> str:
     return f"{first_sample:014d}{SEGMENT_SUFFIX}"
 
 
+def is_raw(folder: Path) -> bool:
+    return (folder / STORE).is_dir()
+
+
 def read_raw(folder: Path) -> Recording:
-    """The samples of the run in `folder`. Stretches between segments are NaN."""
+    """The samples of the run in `folder`. Stretches between segments are NaN, and an empty one may mark the end."""
     store = folder / STORE
     try:
         header = json.loads((store / STORE_HEADER).read_bytes())
@@ -39,8 +43,7 @@ def read_raw(folder: Path) -> Recording:
         raise WallwatchError(
             f"{store} is damaged ({type(error).__name__}: {error}). Restore it from a copy."
         ) from error
-    segments = [(path, first, stop) for path, first, stop in segments if stop > first]
-    if not segments:
+    if not any(stop > first for _, first, stop in segments):
         raise WallwatchError(f"{folder} holds no samples: the run ended before any were saved. Record it again.")
 
     def stream(position: int) -> Chunks:

@@ -94,6 +94,8 @@ class Sensor(Table):
     position: tuple[Fraction, Fraction] | None = None
     mass_g: Annotated[float, Field(ge=0)] = 0
     bandwidth_hz: Positive | None = None
+    range_v: Positive | None = None  # NI inputs: the voltage at a sample value of 1.
+    iepe: bool | None = None  # NI inputs: power the sensor. By default, accelerometers and microphones.
     pulses_per_rev: Annotated[int, Field(ge=1)] = 1
 
 

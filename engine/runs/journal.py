@@ -5,6 +5,8 @@ import os
 from pathlib import Path
 from typing import Any
 
+from engine.atomic import write_atomically
+
 
 class Journal:
     """An unbuffered file that only grows, by whole records."""
@@ -39,12 +41,4 @@ def whole_lines(path: Path) -> bytes:
 
 def replace_json(path: Path, content: dict[str, Any]) -> None:
     """The file holds either its old content or the new, whatever happens."""
-    draft = path.with_suffix(".part")
-    try:
-        with draft.open("w", encoding="utf-8") as file:
-            json.dump(content, file, indent=2)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    write_atomically(path, json.dumps(content, indent=2).encode())

@@ -21,6 +21,7 @@ from engine.dsp.condition import State
 from engine.errors import WallwatchError
 from engine.estimation.estimates import Interval, ModeEstimate, Status
 from engine.events import Event, EventKind, Gap
+from engine.formats.rawstore import is_raw
 from engine.job import Job, job_from_dict
 from engine.runs import layout
 from engine.runs.episodes import AlarmEpisode, Pass, alarm_episodes, passes
@@ -64,7 +65,7 @@ class Run:
     @property
     def recording_path(self) -> Path | None:
         """What `open_recording` takes to give this run's samples. None when they are gone."""
-        if (self.folder / layout.SAMPLES).is_dir():
+        if is_raw(self.folder):
             return self.folder
         path = self.source.get("path")
         return Path(path) if path and Path(path).exists() else None

@@ -28,7 +28,7 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 class RunWriter:
-    """Every method may raise `OSError`. What was written before stays whole, and writing can go on later."""
+    """Every method may raise `OSError` or `WallwatchError`. What was written stays whole, and writing can go on."""
 
     def __init__(self, folder: Path, job: Job, *, source: dict[str, Any], seed: int) -> None:
         self.folder = folder

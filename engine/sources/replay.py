@@ -9,6 +9,8 @@ import numpy as np
 
 from engine.arrays import FloatArray
 from engine.events import Gap
+from engine.formats import open_recording
+from engine.formats.rawstore import is_raw
 from engine.job import Sensor
 from engine.sources.pace import FLAT_OUT_BLOCK_S, Pace
 from engine.sources.source import Block, SourceInfo
@@ -17,23 +19,32 @@ NO_SAMPLES = "The recording holds no samples here"
 
 
 class ReplaySource:
-    """`gaps` are those of the run being replayed: they come back as faults with their causes."""
+    """`gaps` are those of the run being replayed: they come back as faults with their causes.
+
+    `columns` are the sensors' columns in that run, whose store need not number its channels as the device did.
+    """
 
     def __init__(
-        self, path: Path, *, rate_hz: float | None = None, speed: float = math.inf, gaps: Sequence[Gap] = ()
+        self,
+        path: Path,
+        *,
+        rate_hz: float | None = None,
+        speed: float = math.inf,
+        gaps: Sequence[Gap] = (),
+        columns: Sequence[int] = (),
     ) -> None:
         self.path = path
         self.pace = Pace(speed)
         self._stated_rate_hz = rate_hz
         self._gaps = gaps
+        self._columns = tuple(columns)
         self._blocks: Iterator[Block] = iter(())
 
     def open(self, sensors: Sequence[Sensor]) -> SourceInfo:
-        from engine.formats import open_recording
-
-        recording = open_recording(self.path, rate_hz=self._stated_rate_hz, channel=sensors[0].channel)
+        channel = None if self._columns and is_raw(self.path) else sensors[0].channel
+        recording = open_recording(self.path, rate_hz=self._stated_rate_hz, channel=channel)
         self._rate_hz = recording.rate_hz
-        columns = tuple(recording.column(sensor.channel) for sensor in sensors)
+        columns = self._columns or tuple(recording.column(sensor.channel) for sensor in sensors)
         self._rest = Block(np.empty((0, len(recording.channels))))
         self._blocks = self._marked(recording.blocks(math.ceil(FLAT_OUT_BLOCK_S * recording.rate_hz)), columns)
         return SourceInfo(
@@ -44,7 +55,7 @@ class ReplaySource:
             columns=columns,
             clip_level=recording.clip_level,
             samples=recording.samples,
-            path=str(self.path.resolve()),
+            path=str(recording.path.resolve()),
             notes=tuple(recording.notes),
         )
 

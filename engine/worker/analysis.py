@@ -33,6 +33,8 @@ class Analysis:
     """Making one takes seconds. `emit` gets every update, event and change of model, in order."""
 
     def __init__(self, plan: Plan, info: SourceInfo, emit: Callable[[Update | Event | ModelUse], None]) -> None:
+        from threadpoolctl import threadpool_limits
+
         from engine.monitor import Monitor
 
         self._plan = plan
@@ -45,6 +47,8 @@ class Analysis:
         self._monitor = Monitor(
             plan.job, rate_hz=info.rate_hz, posterior=self._posterior, seed=plan.seed, clip_level=info.clip_level
         )
+        # The matrices are small: more threads only spin, and would make results depend on the number of cores.
+        threadpool_limits(1)
         self._path = plan.model
         self._device = str(self._posterior.device)
         if plan.models and plan.models[0].hash != self._posterior.hash:

@@ -37,7 +37,7 @@ class Intake:
     def __init__(self) -> None:
         self.received = 0
         self.gaps: list[Gap] = []
-        self._taken = 0
+        self.taken = 0
         self._items: deque[Item] = deque()
         self._changed = threading.Condition()
         self._closed = False
@@ -66,7 +66,7 @@ class Intake:
 
     @property
     def backlog(self) -> int:
-        return self.received - self._taken
+        return self.received - self.taken
 
     def take(self) -> Item | None:
         """The next item, or None once the intake is closed and empty."""
@@ -76,7 +76,7 @@ class Intake:
                 return None
             item = self._items.popleft()
             if not isinstance(item, Event | Switch):
-                self._taken += len(item)
+                self.taken += len(item)
                 self._changed.notify_all()
             return item
 

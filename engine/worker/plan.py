@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from pathlib import Path
 
+from engine.errors import WallwatchError
 from engine.events import Event, EventKind
 from engine.job import Job
 from engine.runs.run import ModelUse, is_run, open_run
@@ -24,6 +25,7 @@ class Plan:
     compute: str = "auto"
     seed: int = 0
     keep_air: bool = True  # False keeps a live run's raw samples only around cuts.
+    seconds: float | None = None  # Stop after this much of the source.
     events: tuple[Event, ...] = ()  # Recorded earlier, in order, to be applied again.
     models: tuple[ModelUse, ...] = ()  # Likewise. The first is the one the earlier run began with.
 
@@ -49,8 +51,15 @@ def replay_plan(
     exact = job == run.job and model is None
     left_out = NOT_REPLAYED if exact else (*NOT_REPLAYED, EventKind.SKIP)
     models = run.models if model is None else ()
+    if run.recording_path is None:
+        raise WallwatchError(
+            f"{path} holds no samples, and its recording {run.source.get('path')} is gone. Put it back."
+        )
+    same_channels = [sensor.channel for sensor in job.sensor] == [sensor.channel for sensor in run.job.sensor]
+    columns = run.source["columns"] if same_channels else ()
+    gaps = run.gaps if exact else ()
     return Plan(
-        ReplaySource(path, rate_hz=rate_hz, speed=speed, gaps=run.gaps if exact else ()),
+        ReplaySource(run.recording_path, rate_hz=rate_hz or run.rate_hz, speed=speed, gaps=gaps, columns=columns),
         job,
         model=models[0].path if models else model,
         seed=run.seed if seed is None else seed,

@@ -8,6 +8,8 @@ from collections import deque
 from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
+
 from engine.arrays import FloatArray
 from engine.dsp.condition import State
 from engine.runs.samples import SampleWriter
@@ -54,11 +56,13 @@ class Recorder:
         self._thread.join()
 
     def _run(self) -> None:
-        due = 0.0
+        due, end = 0.0, 0
         while (item := self._queue.get()) is not None:
-            self._held.append(item)
+            end = item[0] + len(item[1])
+            if not np.isnan(item[1]).all():  # A hole between segments reads as NaN, and takes no room.
+                self._held.append(item)
             if self._in_air(item[0]):
-                while item[0] - self._held[0][0] > (MARGIN_S + FRESH_S) * self._rate_hz:
+                while self._held and item[0] - self._held[0][0] > (MARGIN_S + FRESH_S) * self._rate_hz:
                     self._held.popleft()
             else:
                 self._write_held()
@@ -68,6 +72,7 @@ class Recorder:
         self._write_held()
         self._sync()
         try:
+            self._writer.write(end, np.empty((0, 0)))
             self._writer.close()
         except OSError as error:
             self._on_sync(None, self._describe(error))

@@ -1,6 +1,7 @@
 """The threads of one run."""
 
 import logging
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -21,6 +22,7 @@ from engine.worker.intake import Intake, Switch
 from engine.worker.plan import Plan
 from engine.worker.recorder import Recorder
 from engine.worker.status import Phase, WorkerStatus
+from engine.worker.stopped import fault_updates
 
 Message = Update | Event | WorkerStatus
 
@@ -30,7 +32,7 @@ log = logging.getLogger(__name__)
 
 
 class Worker:
-    """Carries out a plan in the background. Every method but `join` returns at once, from any thread.
+    """Carries out a plan in the background. Every method but `run` and `join` returns at once, from any thread.
 
     Subscribers are called on the worker's threads and must be quick. The last message is a status that is `done`.
     """
@@ -43,12 +45,24 @@ class Worker:
         self._intake = Intake()
         self._latch = AlarmLatch()
         self._stop = threading.Event()
+        self._ended = threading.Event()
         self._status_lock = threading.RLock()
         self._thread = threading.Thread(target=self._run, name="engine", daemon=True)
         self._analysis: Analysis | None = None
         self._writer: RunWriter | None = None
         self._recorder: Recorder | None = None
         self._results_problem = ""
+        self._cut_short = False
+        self._last_index = 0
+
+    @property
+    def behind_s(self) -> float:
+        """How much has been read and not yet analysed."""
+        return self._intake.backlog / source.rate_hz if (source := self.status.source) else 0.0
+
+    @property
+    def notices(self) -> tuple[str, ...]:
+        return self._analysis.notices if self._analysis else ()
 
     def subscribe(self, subscriber: Callable[[Message], None]) -> None:
         self._subscribers.append(subscriber)
@@ -56,14 +70,29 @@ class Worker:
     def start(self) -> None:
         self._thread.start()
 
+    def run(self) -> None:
+        """Start, wait for the end, and raise what it failed with. After Ctrl-C the folder is still closed in order."""
+        self.start()
+        try:
+            # Windows delivers Ctrl-C only between waits.
+            while not self.join(0.2):
+                pass
+        finally:
+            self.stop()
+            self.join()
+        if self.failure is not None:
+            raise self.failure
+
     def stop(self) -> None:
         """End the run. What has been read is still analysed and saved."""
         self._stop.set()
 
     def join(self, timeout_s: float | None = None) -> bool:
         """Wait for the end, and say whether it has come."""
-        self._thread.join(timeout_s)
-        return not self._thread.is_alive()
+        # Ctrl-C during `Thread.join` would leave the thread marked as ended while it still runs.
+        if ended := self._ended.wait(timeout_s):
+            self._thread.join()
+        return ended
 
     def post(self, kind: EventKind, text: str = "", number: int = 0) -> None:
         """An operator's action, stamped with the number of samples read so far."""
@@ -98,6 +127,7 @@ class Worker:
             self._set(phase=Phase.FAILED, error=str(self.failure))
         else:
             self._set(phase=Phase.FAILED, error=f"Wallwatch failed: {self.failure!r}. The log has the details.")
+        self._ended.set()
 
     def _carry_out(self, info: SourceInfo) -> None:
         self._set(phase=Phase.LOADING, source=info)
@@ -121,8 +151,14 @@ class Worker:
                 reader.join()
 
     def _read(self, info: SourceInfo) -> None:
+        left = round(self.plan.seconds * info.rate_hz) if self.plan.seconds else sys.maxsize
         with self._failing():
-            while not self._stop.is_set() and (block := self.plan.source.read()) is not None:
+            while left and (block := self.plan.source.read()) is not None:
+                if self._stop.is_set():
+                    self._cut_short = not info.live
+                    break
+                block = replace(block, samples=block.samples[:left])
+                left -= len(block.samples)
                 if len(block.samples):
                     if self._recorder is not None:
                         self._recorder.put(self._intake.received, block.samples)
@@ -130,21 +166,28 @@ class Worker:
         self._intake.close()
 
     def _analyse(self, analysis: Analysis, info: SourceInfo) -> None:
-        while (item := self._intake.take()) is not None:
-            if isinstance(item, Event):
-                analysis.apply(item)
-            elif isinstance(item, Switch):
-                analysis.switch(item.posterior, item.path)
-            else:
-                if info.live:
-                    analysis.catch_up(len(item) + self._intake.backlog)
-                analysis.feed(item)
+        with self._failing():
+            while (item := self._intake.take()) is not None:
+                if isinstance(item, Event):
+                    analysis.apply(item)
+                elif isinstance(item, Switch):
+                    analysis.switch(item.posterior, item.path)
+                else:
+                    if info.live:
+                        analysis.catch_up(len(item) + self._intake.backlog)
+                    analysis.feed(item)
+        if info.live:
+            # If the monitor has failed, the samples are still worth having: they can be analysed later.
+            while self._intake.take() is not None:
+                for update in fault_updates(self._last_index, self._intake.taken, info.rate_hz):
+                    self._publish(update)
 
     def _publish(self, message: Update | Event | ModelUse) -> None:
         if isinstance(message, ModelUse):
             self._set(model_name=message.name, device=message.device, model_problem="")
         else:
             if isinstance(message, Update):
+                self._last_index = message.index
                 self._latch.feed(message)
                 if self._recorder is not None:
                     self._recorder.see(message)
@@ -166,14 +209,15 @@ class Worker:
         try:
             make_folder(plan.folder, overwrite=plan.overwrite)
             self._writer = RunWriter(plan.folder, plan.job, source=asdict(info), seed=plan.seed)
-            if info.live:
+            if info.path is None:
                 self._recorder = Recorder(plan.folder, info, keep_air=plan.keep_air, on_sync=self._sync)
         except OSError as error:
             raise WallwatchError(self._cannot_save(error)) from error
 
     def _sync(self, hours_left: float | None, problem: str) -> None:
         results_problem, self._results_problem = self._results_problem, ""
-        self._save_header(finished=False)
+        with self._failing():
+            self._save_header(finished=False)
         self._set(disk_hours_left=hours_left, storage_problem=self._results_problem or results_problem or problem)
 
     def _save_header(self, *, finished: bool) -> None:
@@ -185,16 +229,12 @@ class Worker:
             self._writer.sync()
             self._writer.save_header(gaps=gaps, notices=self.notices, finished=finished)
 
-    @property
-    def notices(self) -> tuple[str, ...]:
-        return self._analysis.notices if self._analysis else ()
-
     def _close_folder(self) -> None:
         if self._recorder is not None:
             self._recorder.close()
         if self._writer is not None:
             try:
-                self._save_header(finished=self.failure is None)
+                self._save_header(finished=self.failure is None and not self._cut_short)
             finally:
                 self._writer.close()
 
@@ -203,12 +243,14 @@ class Worker:
         """A live run goes on without its disk. A recording can be analysed again."""
         try:
             yield
-        except OSError as error:
+        except (OSError, WallwatchError) as error:
             if self.status.source is None or not self.status.source.live:
                 raise WallwatchError(self._cannot_save(error)) from error
             self._results_problem = self._cannot_save(error)
 
-    def _cannot_save(self, error: OSError) -> str:
+    def _cannot_save(self, error: Exception) -> str:
+        if not isinstance(error, OSError):
+            return str(error)
         return f"The run cannot be saved in {self.plan.folder}: {error.strerror}. Free space or choose another folder."
 
     @contextmanager
