@@ -5,6 +5,7 @@ import csv
 import io
 import json
 import math
+import os
 import shutil
 from collections.abc import Iterable, Sequence
 from contextlib import closing
@@ -20,7 +21,7 @@ from engine.errors import WallwatchError
 from engine.events import Event, EventKind, Gap
 from engine.job import Job, job_to_dict
 from engine.runs import layout
-from engine.runs.journal import Journal, replace_json
+from engine.runs.journal import Journal, replace_json, whole_lines
 from engine.runs.run import ModelUse, open_run
 from engine.update import Update
 
@@ -97,7 +98,9 @@ def add_note(folder: Path, time_s: float, text: str) -> None:
     """Mark an instant of a finished run."""
     rate_hz = open_run(folder).rate_hz
     try:
-        with closing(Journal(folder / layout.EVENTS)) as events:
+        path = folder / layout.EVENTS
+        os.truncate(path, len(whole_lines(path)))  # A power cut can leave half a line.
+        with closing(Journal(path)) as events:
             events.append(_event_line(Event(EventKind.NOTE, round(time_s * rate_hz), text), rate_hz))
     except OSError as error:
         raise WallwatchError(

@@ -91,7 +91,7 @@ def _add_channel(task: Any, name: str, sensor: Sensor) -> tuple[Any, float]:
     from nidaqmx import constants, system
 
     channels, range_v = task.ai_channels, _range_v(sensor)
-    if not (sensor.kind in ("accelerometer", "microphone") if sensor.iepe is None else sensor.iepe):
+    if not sensor.powered:
         return channels.add_ai_voltage_chan(name, min_val=-range_v, max_val=range_v), range_v
     full_scale = sensor.full_scale or range_v / NOMINAL_SENSITIVITY
     mv_per_unit = 1000 * range_v / full_scale
