@@ -12,6 +12,8 @@ from engine.cli import options
 from engine.cli.options import Compute, JobOptions
 
 if TYPE_CHECKING:
+    from engine.formats import Recording
+    from engine.job import Job
     from engine.worker import Plan
 
 
@@ -32,9 +34,22 @@ class Request:
         from engine.worker import replay_plan
 
         check_folder(folder, overwrite=self.overwrite, recording=recording)
-        job = self.job.job(open_run(recording).job if is_run(recording) else None)
-        plan = replay_plan(recording, job=job, model=self.model, seed=self.seed, rate_hz=self.rate_hz)
+        source, job = (recording, self.job.job(open_run(recording).job)) if is_run(recording) else self._open(recording)
+        plan = replay_plan(source, job=job, model=self.model, seed=self.seed, rate_hz=self.rate_hz)
         return replace(plan, folder=folder, overwrite=self.overwrite, compute=self.compute)
+
+    def _open(self, path: Path) -> tuple[Recording, Job]:
+        """The recording, and the job with what the user has left unsaid taken from it."""
+        from engine.formats import open_recording
+        from engine.job.schema import VIBRATION_KINDS
+        from engine.worker.plan import kind_of, with_units
+
+        job = self.job.job()
+        channel = job.sensor[0].channel
+        recording = open_recording(path, rate_hz=self.rate_hz, channel=channel if self.job.file else self.job.channel)
+        if not (self.job.file or self.job.sensor) and (kind := kind_of(recording, channel)) in VIBRATION_KINDS:
+            job = replace(self.job, sensor=kind).job()
+        return recording, with_units(job, recording)
 
 
 def analyze(
@@ -55,6 +70,7 @@ def analyze(
 ) -> None:
     """Replay recordings as fast as possible, and write a run folder for each."""
     request = Request(JobOptions(job, rpm, flutes, sensor, channel), rate, model, compute.value, seed, overwrite)
+    recordings = [path.parent if path.name == "run.json" else path for path in recordings]
     if len(recordings) == 1:
         _analyze_one(request.plan(recordings[0], out), out)
     else:

@@ -31,7 +31,7 @@ def print_table(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
 
 def print_summary(run: Run) -> None:
     name = run.source["channels"][run.source["columns"][0]][0]
-    print(f"{run.source['name']}, {name}: {run.duration_s:.1f} s at {run.rate_hz:g} Hz")
+    print(f"{run.source['name']}, {name} ({run.job.sensor[0].kind}): {run.duration_s:.1f} s at {run.rate_hz:g} Hz")
     times = {state: _time_in(run, state) for state in State}
     print("State: " + (", ".join(f"{state} {time:.1f} s" for state, time in times.items() if time) or "too short"))
     if rpm := _rpm(run):

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from engine.errors import WallwatchError
+from engine.formats.units import STANDARD_GRAVITY
 from engine.job import Sensor
 from engine.sources.child import Send
 from engine.sources.device import Chunk, Device
@@ -27,7 +28,6 @@ BUFFER_S = 5.0
 READ_TIMEOUT_S = 2.0
 OVERRUNS = (-200279, -200361)
 REFERENCE_PRESSURE_PA = 20e-6
-STANDARD_GRAVITY = 9.80665
 # Volts per SI unit for a sensor without `full_scale`. The driver needs one, and it cancels out of the samples.
 NOMINAL_SENSITIVITY = 0.01
 

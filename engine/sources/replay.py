@@ -9,8 +9,7 @@ import numpy as np
 
 from engine.arrays import FloatArray
 from engine.events import Gap
-from engine.formats import open_recording
-from engine.formats.rawstore import is_raw
+from engine.formats import Recording, open_recording
 from engine.job import Sensor
 from engine.sources.pace import FLAT_OUT_BLOCK_S, Pace
 from engine.sources.source import Block, SourceInfo
@@ -26,14 +25,14 @@ class ReplaySource:
 
     def __init__(
         self,
-        path: Path,
+        recording: Path | Recording,
         *,
         rate_hz: float | None = None,
         speed: float = math.inf,
         gaps: Sequence[Gap] = (),
         columns: Sequence[int] = (),
     ) -> None:
-        self.path = path
+        self._recording = recording
         self.pace = Pace(speed)
         self._stated_rate_hz = rate_hz
         self._gaps = gaps
@@ -41,15 +40,16 @@ class ReplaySource:
         self._blocks: Iterator[Block] = iter(())
 
     def open(self, sensors: Sequence[Sensor]) -> SourceInfo:
-        channel = None if self._columns and is_raw(self.path) else sensors[0].channel
-        recording = open_recording(self.path, rate_hz=self._stated_rate_hz, channel=channel)
+        recording = self._recording
+        if isinstance(recording, Path):
+            recording = open_recording(recording, rate_hz=self._stated_rate_hz, channel=sensors[0].channel)
         self._rate_hz = recording.rate_hz
         columns = self._columns or tuple(recording.column(sensor.channel) for sensor in sensors)
         self._rest = Block(np.empty((0, len(recording.channels))))
         self._blocks = self._marked(recording.blocks(math.ceil(FLAT_OUT_BLOCK_S * recording.rate_hz)), columns)
         return SourceInfo(
             kind="file",
-            name=self.path.resolve().name,
+            name=recording.path.resolve().name,
             rate_hz=recording.rate_hz,
             channels=tuple((channel.name, channel.unit) for channel in recording.channels),
             columns=columns,

@@ -41,7 +41,8 @@ class Analysis:
         self._rate_hz = info.rate_hz
         self._emit = emit
         self._notices = {note: note for note in info.notes}
-        self._recorded = deque(sorted((*plan.events, *plan.models[1:]), key=lambda item: item.sample))
+        recorded: list[Event | ModelUse] = [*plan.events, *plan.models[1:]]
+        self._recorded = deque(sorted(recorded, key=lambda item: item.sample))
         self._skip_until = 0
         self._posterior = load_posterior(plan.model, plan.compute)
         self._monitor = Monitor(

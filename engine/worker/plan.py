@@ -6,13 +6,21 @@ from pathlib import Path
 
 from engine.errors import WallwatchError
 from engine.events import Event, EventKind
-from engine.job import Job
+from engine.formats import Recording, quantity, si_factor
+from engine.job import Job, SensorKind
 from engine.runs.run import ModelUse, is_run, open_run
 from engine.sources.replay import ReplaySource
 from engine.sources.source import Source
 
 # The source brings back the gaps, and `models` the switches.
 NOT_REPLAYED = (EventKind.GAP, EventKind.MODEL, EventKind.COMPUTE)
+KIND_OF_QUANTITY: dict[str | None, SensorKind] = {
+    "acceleration": "accelerometer",
+    "displacement": "displacement",
+    "velocity": "velocity",
+    "pressure": "microphone",
+    "force": "force",
+}
 
 
 @dataclass(frozen=True)
@@ -31,7 +39,7 @@ class Plan:
 
 
 def replay_plan(
-    path: Path,
+    path: Path | Recording,
     *,
     job: Job | None = None,
     model: Path | None = None,
@@ -44,7 +52,7 @@ def replay_plan(
     With its own job and model, a run is repeated exactly. With others, nothing is gained by leaving out what the
     live run left out, so only the operator's events are applied.
     """
-    if not is_run(path):
+    if isinstance(path, Recording) or not is_run(path):
         return Plan(ReplaySource(path, rate_hz=rate_hz, speed=speed), job or Job(), model=model, seed=seed or 0)
     run = open_run(path)
     job = job or run.job
@@ -66,3 +74,19 @@ def replay_plan(
         events=tuple(event for event in run.events if event.kind not in left_out),
         models=models,
     )
+
+
+def kind_of(recording: Recording, channel: int | str) -> SensorKind | None:
+    """The kind of sensor that a channel's unit implies."""
+    return KIND_OF_QUANTITY.get(quantity(recording.channels[recording.column(channel)].unit))
+
+
+def with_units(job: Job, recording: Recording) -> Job:
+    """The job with the recording's unit as the calibration of each sensor that has none."""
+    sensors = tuple(
+        sensor.model_copy(update={"full_scale": si_factor(recording.channels[recording.column(sensor.channel)].unit)})
+        if sensor.full_scale is None and kind_of(recording, sensor.channel) == sensor.kind
+        else sensor
+        for sensor in job.sensor
+    )
+    return job.model_copy(update={"sensor": sensors})
