@@ -1,0 +1,168 @@
+"""Turns a window of signal into candidate modes, each with the scale-free summary that the diffusion model reads.
+
+Nothing here knows what the tracker believes: a belief that went into a summary would come back as evidence.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.arrays import ComplexArray, FloatArray
+from engine.dsp.bands import Band, without_tones
+from engine.dsp.flights import Flights, ring_down, tooth_flights
+from engine.dsp.floor import Floor
+from engine.estimation.flight_evidence import FLIGHT_FEATURES, FlightEvidence
+from engine.job import SensorKind
+
+# A model only understands the summary it was trained on. Raise this with any change to the numbers below.
+SUMMARY_VERSION = 1
+
+MOST_POLES, MOST_PEAKS = 9, 5
+# Above this contrast the flights are clean, and the spectrum has no mode to add.
+CLEAN_CONTRAST = 25.0
+FEWEST_SAMPLES = 64
+NEAR_CELLS, FAR_CELLS, CLOSE_UP, HARMONICS = 12, 12, 11, 6
+ALIAS_WIDTHS = np.array([0.008, 0.018])
+HARMONIC_FEATURES = 3 * HARMONICS - 2 + 3 * len(ALIAS_WIDTHS) + 4
+SUMMARY_SIZE = 16 + FLIGHT_FEATURES + NEAR_CELLS + FAR_CELLS + CLOSE_UP + HARMONIC_FEATURES
+
+
+@dataclass(frozen=True)
+class Window:
+    signals: FloatArray  # (sensors, samples), at the recording's rate.
+    kind: SensorKind
+    tooth_hz: float | None  # None when nothing cuts: a tap, an exit, a shaker.
+    flutes: int = 1
+    tones_hz: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True)
+class Summary:
+    """One row per candidate."""
+
+    y: FloatArray
+    reference: FloatArray  # Frequency in Hz, damping ratio, and the relative scale of the error in each.
+    strength: FloatArray  # How hard each contact kicks the mode, in the first sensor's units; NaN if unknown.
+
+    @staticmethod
+    def empty() -> "Summary":
+        return Summary(np.zeros((0, SUMMARY_SIZE), np.float32), np.zeros((0, 4)), np.zeros(0))
+
+
+def summarise(window: Window, band: Band) -> Summary:
+    signals = band.decimate(window.signals)
+    if signals.shape[1] < FEWEST_SAMPLES or not np.ptp(signals, axis=1).all():
+        return Summary.empty()
+    signals, unit = _balanced(signals)
+    signals = without_tones(signals, _removable_tones(window, band, signals.shape[1]))
+    period = band.rate_hz / window.tooth_hz if window.tooth_hz else None
+    low, high = band.low_hz / band.rate_hz, band.high_hz / band.rate_hz
+
+    flights = tooth_flights(signals, period=period) if period else ring_down(signals)
+    evidence = FlightEvidence(flights, low, high, MOST_POLES) if flights else None
+    floor = Floor(signals, period=period, flutes=window.flutes)
+    poles, scale = (evidence.poles, evidence.errors) if evidence else (np.zeros(0, complex), np.zeros(0))
+    ringing = len(poles)
+    if not flights or flights.contrast < CLEAN_CONTRAST or window.kind == "microphone":
+        peaks = 2 * np.pi * _other_peaks(floor, poles, low, high)
+        poles = np.concatenate([poles, peaks * (-0.01 + 1j)])
+        scale = np.concatenate([scale, np.maximum(0.004 * peaks, 1 / signals.shape[1])])
+    if not len(poles):
+        return Summary.empty()
+
+    omega = np.abs(poles)
+    scale = np.clip(scale, 2e-6 * omega, 0.02 * omega)
+    # Noise can make a lightly damped pole unstable; the reference stays positive and near it.
+    decay = (np.hypot(poles.real, 2 * scale) - poles.real) / 2 + 1e-5 * omega
+    cycles = omega / (2 * np.pi)
+    from_flights = np.zeros((len(poles), FLIGHT_FEATURES))
+    strength = np.full(len(poles), np.nan)
+    if evidence and ringing:
+        from_flights[:ringing] = evidence.features(scale[:ringing])
+        strength[:ringing] = evidence.strength * unit
+    setting = _setting(window, band, flights, signals.shape)
+    tones = np.array([*window.tones_hz, np.inf]) / band.rate_hz
+    y = np.column_stack(
+        [
+            np.broadcast_to(setting, (len(poles), len(setting))),
+            np.log(cycles),
+            np.log(cycles * signals.shape[1]),
+            np.log(scale / omega),
+            np.log(decay / omega),
+            np.exp(-np.abs(cycles[:, None] - tones).min(axis=1) * signals.shape[1] / 3),
+            from_flights,
+            _spectrum_features(floor, cycles),
+            _harmonic_features(floor, cycles, period, window.flutes),
+        ]
+    )
+    reference = np.column_stack([cycles * band.rate_hz, decay / omega, scale / omega, np.minimum(scale / decay, 0.5)])
+    return Summary(np.nan_to_num(y).clip(-30, 30).astype(np.float32), reference, strength)
+
+
+def _balanced(signals: FloatArray) -> tuple[FloatArray, float]:
+    """Signals without their means and with like noise, so that a sensor counts by its quality; and the first's unit."""
+    signals = signals - signals.mean(axis=1, keepdims=True)
+    if len(signals) == 1:
+        level = signals.std(axis=1)
+    else:
+        spectra = np.abs(np.fft.rfft(signals[:, -2048:] * np.hanning(min(signals.shape[1], 2048))))
+        level = np.quantile(spectra, 0.2, axis=1) + 1e-5 * spectra.max(axis=1) + 1e-300
+    return signals / level[:, None], float(level[0])
+
+
+def _removable_tones(window: Window, band: Band, samples: int) -> FloatArray:
+    """The machine's tones, but for those that a harmonic of the cut may hide under."""
+    tones_hz = np.array([hz for hz in window.tones_hz if 2 / samples < hz / band.rate_hz < 0.49])
+    if window.tooth_hz and len(tones_hz):
+        spindle_hz = window.tooth_hz / window.flutes
+        on_harmonic = np.abs(tones_hz - np.round(tones_hz / spindle_hz) * spindle_hz) < 2 * band.rate_hz / samples
+        # Far below its modes a wall hardly accelerates, so there a line is the machine's even on a harmonic.
+        negligible = (tones_hz < 0.5 * band.low_hz) & (window.kind in ("accelerometer", "microphone"))
+        tones_hz = tones_hz[~on_harmonic | negligible]
+    return tones_hz / band.rate_hz
+
+
+def _other_peaks(floor: Floor, poles: ComplexArray, low: float, high: float) -> FloatArray:
+    peaks, heights = floor.peaks(low, high)
+    apart = np.all(np.abs(2 * np.pi * peaks[:, None] / np.abs(poles) - 1) > 0.004, axis=1)
+    return peaks[apart][np.argsort(0.5 * np.log(peaks[apart]) - heights[apart])[:MOST_PEAKS]]
+
+
+def _setting(window: Window, band: Band, flights: Flights | None, shape: tuple[int, ...]) -> list[float]:
+    """What all candidates of a window share."""
+    kinds = [float(window.kind == kind) for kind in ("displacement", "velocity", "microphone")]
+    gate = [1, np.log(flights.contrast), flights.quiet_share, flights.samples.size / np.prod(shape)] if flights else []
+    return [*kinds, bool(window.tooth_hz), band.decimation > 1, np.log(shape[0]), np.log(shape[1]), *(gate or [0] * 4)]
+
+
+def _spectrum_features(floor: Floor, cycles: FloatArray) -> FloatArray:
+    far = floor.levels(cycles[:, None] * np.exp(np.linspace(-0.24, 0.24, FAR_CELLS + 1)))
+    near = floor.levels(cycles[:, None] * np.exp(np.linspace(-0.048, 0.048, NEAR_CELLS + 1)))
+    return np.column_stack([far, near, floor.close_up(cycles, CLOSE_UP)]) - near.mean(axis=1, keepdims=True)
+
+
+def _harmonic_features(floor: Floor, cycles: FloatArray, period: float | None, flutes: int) -> FloatArray:
+    if period is None:
+        return np.zeros((len(cycles), HARMONIC_FEATURES))
+    lines = floor.harmonics(cycles, HARMONICS) + 1e-150
+    level = floor.levels(cycles[:, None] * np.array([0.95, 1.05]))
+    # The steps in phase from line to line, less the common one that only tells where the window began.
+    steps = np.exp(1j * np.diff(np.angle(lines)))
+    steps *= np.exp(-1j * np.angle(steps.sum(axis=1, keepdims=True)))
+    poles, coherence = floor.open_loop_poles(cycles, ALIAS_WIDTHS[:, None] * cycles)
+    relative = (poles / cycles - 1).T / 0.004
+    orders = cycles * period
+    return np.column_stack(
+        [
+            np.log(np.abs(lines)) - level / 2,
+            steps.real,
+            steps.imag,
+            np.arcsinh(relative.real),
+            np.arcsinh(relative.imag),
+            coherence.T,
+            np.log(orders),
+            np.cos(2 * np.pi * orders),
+            np.sin(2 * np.pi * orders),
+            np.cos(2 * np.pi * orders * flutes),
+        ]
+    )
