@@ -1,0 +1,147 @@
+"""In cut or in air, and the samples at which the tool entered and left.
+
+Only tooth passes start a cut, so that a knock, coolant or a spindle running up does not. The level ends it, since that
+is quick enough for a short gap between passes; where air is nearly as loud as the cut, the loss of the teeth does.
+"""
+
+import numpy as np
+
+from engine.arrays import BoolArray, FloatArray
+from engine.dsp.envelope import BANDS, Envelope, running_mean
+
+HISTORY_S = 3.0
+LOUD = 2.5  # Power over air's that steady noise does not reach in two bands at once.
+CLEAR = 16.0  # A cut this far above air cannot fade into it while the tool passes a node.
+FALLEN = 0.01  # Nor does a node take every band down to this within half a second.
+SETTLE_S = 0.15  # After an exit the wall rings for about this long.
+NEW_AIR_S = 2.0  # A louder sound without teeth that lasts this long is the new air: coolant, or the spindle.
+TOOTHLESS_S = 4.0  # A cut that shows no teeth for this long is over, however loud it is.
+
+
+class Engagement:
+    def __init__(self, sensors: int, *, rate_hz: float) -> None:
+        self.envelope = Envelope(sensors, rate_hz=rate_hz, history_s=HISTORY_S)
+        self.in_cut = False
+        self.entry_sample: int | None = None
+        self.exit_sample: int | None = None
+        self.rise = 1.0  # Power over air's.
+        self.toothless_s = 0.0
+        self.air_is_known = False  # A step in level has shown that what was heard as air is not a cut.
+        self._rate_hz = rate_hz
+        self._air = np.full(sensors * BANDS, np.nan)
+        self._cut = np.full(sensors * BANDS, np.nan)
+        self._live: BoolArray = np.ones(sensors * BANDS, bool)
+        self._level = self._cut
+        self._span_s = self._step_s = self._loud_s = 0.0
+
+    @property
+    def loud(self) -> bool:
+        return self.rise > LOUD
+
+    @property
+    def fading(self) -> bool:
+        """The vibration is dying away, as when the tool leaves."""
+        return bool(np.median((self.envelope.level(self._span_s) / self._cut)[self._cut_bands()]) < 0.4)
+
+    def listen(self, live: BoolArray, *, step_s: float, revolution_s: float, chattering: bool) -> None:
+        """Look at the level of the `live` sensors since the last update, and end the cut if it has plainly fallen."""
+        self._live = np.repeat(live, BANDS)
+        self._step_s = step_s
+        self._span_s = max(revolution_s, 0.04)
+        self._level = np.where(self._live, self.envelope.level(max(revolution_s, 0.1)), np.nan)
+        self._cut = np.where(np.isnan(self._cut), self._level, self._cut)
+        if self.in_cut and self._fell(chattering):
+            self._leave()
+        ratios = self._level / self._air
+        ratios = np.sort(ratios[~np.isnan(ratios)])
+        self.rise = float(ratios[-2]) if len(ratios) else 1.0
+
+    def judge(self, *, teeth: bool, tooth_s: float) -> None:
+        """Start, keep or end the cut, given whether the spectrum shows teeth at work."""
+        self.toothless_s = 0.0 if teeth else self.toothless_s + self._step_s
+        if teeth and not self.in_cut:
+            self._enter(tooth_s)
+        elif self.in_cut and self.toothless_s > 0.15 and self._quieter():
+            self._leave()
+        elif not self.in_cut:
+            self._learn_air()
+        elif teeth or self.toothless_s > 1:
+            self._cut = np.where(self._live, self._cut**0.75 * self._level**0.25, self._cut)
+
+    @property
+    def settled(self) -> bool:
+        return self.exit_sample is None or self.envelope.samples - self.exit_sample > SETTLE_S * self._rate_hz
+
+    def _cut_bands(self) -> FloatArray:
+        """The three bands that show the cut best."""
+        contrast = self._cut / self._air if self.air_is_known else self._cut
+        return np.argsort(np.where(self._live & ~np.isnan(contrast), contrast, 0))[-3:]
+
+    def _fell(self, chattering: bool) -> bool:
+        span = self.envelope.count(self._span_s)
+        frames = self.envelope.frames.last(span + self.envelope.count(self._step_s))
+        if frames.shape[1] <= span:
+            return False
+        # Chatter that dies away falls as far as a cut that ends, so then only the level of air tells.
+        limit = self._cut * (0 if chattering else FALLEN)
+        bands = self._cut_bands()
+        if self.air_is_known and (self._cut / self._air)[bands[-1]] > CLEAR:
+            scatter = 4 / np.sqrt(self.envelope.centres_hz * self._span_s)
+            limit = np.fmax(limit, self._air * (1.5 + scatter))
+            bands = np.flatnonzero(self._live)
+        return bool((running_mean(frames[bands], span) < limit[bands, None]).all(axis=0).any())
+
+    def _quieter(self) -> bool:
+        fallen = np.median((self._level / self._cut)[self._cut_bands()]) < 0.5
+        if self.air_is_known and self.rise > CLEAR and self.toothless_s < 1:
+            return False  # Far above air: the speed is changing, which hides the teeth.
+        return bool(fallen or self.toothless_s > (TOOTHLESS_S if self.loud else 1))
+
+    def _learn_air(self) -> None:
+        self._loud_s = self._loud_s + self._step_s if self.loud else 0.0
+        if not self.settled:
+            return
+        self._air = np.where(np.isnan(self._air), self._level, self._air)
+        if self._loud_s > NEW_AIR_S:
+            follow = np.array(0.5)
+        else:
+            follow = np.where(self._level < self._air, 0.4, 0.0 if self.loud else 0.1)
+        self._air = np.where(self._live, self._air ** (1 - follow) * self._level**follow, self._air)
+
+    def _enter(self, tooth_s: float) -> None:
+        self.air_is_known |= self.loud
+        self.in_cut, self._cut, self._loud_s = True, self._level, 0.0
+        if not self.air_is_known:
+            self._air[:] = np.nan
+        first, level = self._course(self.exit_sample or 0)
+        span = min(self.envelope.count(self._span_s), len(level))
+        means = running_mean(level, span)
+        quiet, now = np.quantile(means, 0.1), means[-1]
+        if now < 1.5 * quiet:
+            self.entry_sample = first * self.envelope.hop if first else 0
+            return
+        # The last span that was still quiet ends just after the first tooth.
+        start = np.flatnonzero(means < min(2 * quiet, np.sqrt(quiet * now)))[-1] + span
+        steps = np.flatnonzero(level[start - span : start] < 1.5 * quiet)
+        start += steps[-1] + 1 - span if len(steps) else 0
+        # The tool reached the wall, on average, half a tooth period before a tooth first struck it.
+        sample = (first + start) * self.envelope.hop - round(tooth_s / 2 * self._rate_hz)
+        self.entry_sample = max(int(sample), (self.exit_sample or 0) + 1)
+
+    def _leave(self) -> None:
+        first, level = self._course(self.entry_sample or 0)
+        span = min(self.envelope.count(self._span_s), len(level))
+        means = running_mean(level, span)
+        recent = max(len(means) - self.envelope.count(self.toothless_s + self._step_s + self._span_s), 0)
+        lowest = recent + int(np.argmin(means[recent:]))
+        threshold = max(min(2 * means[lowest], np.sqrt(means[lowest])), FALLEN / 2)
+        above = np.flatnonzero(means[: lowest + 1] > threshold)
+        end = above[-1] + 1 if len(above) else lowest
+        self.exit_sample = int(first + end) * self.envelope.hop
+        self.in_cut, self.air_is_known = False, True
+
+    def _course(self, since_sample: int) -> tuple[int, FloatArray]:
+        """The first frame's number, and the level of the cut's bands from then on, where 1 is the cut's."""
+        frames = self.envelope.frames.last(max(self.envelope.frames.count - since_sample // self.envelope.hop, 1))
+        bands = self._cut_bands()
+        return self.envelope.frames.count - frames.shape[1], (frames[bands] / self._cut[bands, None]).mean(axis=0)
