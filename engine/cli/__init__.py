@@ -9,7 +9,11 @@ import typer
 
 from engine.cli.analyze import analyze
 from engine.cli.devices import devices
+from engine.cli.info import info
 from engine.cli.monitor import monitor
+from engine.cli.tap import tap
+from engine.cli.train import train
+from engine.cli.validate import validate
 from engine.errors import WallwatchError
 
 BAD_INPUT = 2
@@ -23,6 +27,10 @@ app = typer.Typer(
 app.command()(analyze)
 app.command()(monitor)
 app.command()(devices)
+app.command()(info)
+app.command()(tap)
+app.command()(train)
+app.command()(validate)
 
 
 def main() -> None:

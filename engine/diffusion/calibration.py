@@ -38,6 +38,10 @@ class Calibration(Frozen):
     """The share of the examples that the model flags as unlike its training."""
     problems: tuple[str, ...] = ()
 
+    @property
+    def warning(self) -> str:
+        return "Badly calibrated. " + " ".join(self.problems[:3]) if self.problems else ""
+
 
 def ranks(draws: FloatArray, truth: FloatArray) -> FloatArray:
     """The share of each example's draws, along axis 1, that lies below its truth. Uniform if the draws are right."""

@@ -22,7 +22,7 @@ from engine.diffusion.novelty import learn_novelty
 from engine.diffusion.sampler import distilled_draws
 from engine.diffusion.settings import Settings
 from engine.diffusion.trainer import Trainer
-from engine.errors import WallwatchError
+from engine.errors import Cancelled, WallwatchError
 
 MIN_EXAMPLES = 100
 VALIDATION_SHARE = 0.15
@@ -33,10 +33,6 @@ VALIDATIONS = 25
 REPORT_EVERY_S = 0.5
 CHECKPOINT_EVERY_S = 20.0
 CHECKPOINT_FORMAT = 1
-
-
-class Cancelled(Exception):
-    """The caller asked to stop. What was done so far is saved."""
 
 
 @dataclass(frozen=True)
@@ -105,6 +101,14 @@ def fit(
     return Model(info, network, novelty)
 
 
+def check_base(settings: Settings, base: Model | None) -> None:
+    if base and base.network.architecture != settings.architecture:
+        raise WallwatchError(
+            "Training from an existing model keeps its prediction type, schedule and size. "
+            "Leave those as they are, or train from scratch."
+        )
+
+
 def _validation_rows(count: int) -> np.ndarray:
     period = count / VALIDATION_STRETCHES
     return np.arange(count) % period < period * min(VALIDATION_SHARE, MAX_VALIDATION / count)
@@ -112,11 +116,7 @@ def _validation_rows(count: int) -> np.ndarray:
 
 def _starting_network(settings: Settings, base: Model | None, x0: torch.Tensor, y: torch.Tensor) -> Network:
     if base is not None:
-        if base.network.architecture != settings.architecture:
-            raise WallwatchError(
-                "Training from an existing model keeps its prediction type, schedule and size. "
-                "Leave those as they are, or train from scratch."
-            )
+        check_base(settings, base)
         network = copy.deepcopy(base.network)
         network.spread.fill_(1)
         return network

@@ -43,11 +43,7 @@ class ModelInfo(Frozen):
     @property
     def warning(self) -> str:
         """What to show wherever this model is chosen. Empty for a model that passed its check."""
-        if self.calibration is None:
-            return "Not checked: this model has no calibration report."
-        if self.calibration.problems:
-            return "Badly calibrated: " + " ".join(self.calibration.problems)
-        return ""
+        return self.calibration.warning if self.calibration else "Not checked. This model has no calibration report."
 
 
 def fingerprint(tensors: Mapping[str, np.ndarray], architecture: Architecture) -> str:

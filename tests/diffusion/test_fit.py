@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from engine.diffusion import fit as fitting
-from engine.diffusion.fit import Cancelled, fit
+from engine.diffusion.fit import fit
 from engine.diffusion.settings import Architecture
-from engine.errors import WallwatchError
+from engine.errors import Cancelled, WallwatchError
 from tests.diffusion.problems import TINY, gaussian_examples, tiny_model
 
 EXAMPLES = gaussian_examples(4000, 0)
