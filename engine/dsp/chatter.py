@@ -6,13 +6,16 @@ import numpy as np
 
 from engine.dsp.comb import Comb
 from engine.dsp.condition import State
-from engine.dsp.lines import Lines, LineSpectrum
+from engine.dsp.hearing import Heard
+from engine.dsp.speed import CERTAIN
 
 # Power in displacement is power in the signal over frequency to this.
 DISPLACEMENT_EXPONENT = {"accelerometer": 4, "microphone": 4, "velocity": 2, "displacement": 0, "force": 0}
-REACH = 2.5  # A line is weighed against those down to its frequency over this; below, hum and rumble would rule.
+REACH = 2.5  # Below a line's frequency over this, only tooth harmonics are weighed against it: rumble would rule.
 MIN_SIGNAL_SHARE = 0.02  # A line with less of the signal's own power is not what is shaking the wall.
 MIN_PROMINENCE = 40.0
+MANY_SIDEBANDS = 10
+BESIDE_TOOTH = 0.012  # A tooth harmonic can seem this far off its place when the speed dips or the load swings.
 
 PLAIN_SHARE = 0.6  # Chatter at first sight.
 ALARM_SHARE = 0.3  # Chatter when seen twice running.
@@ -30,17 +33,29 @@ class Suspect:
     share: float  # Of the displacement power in the lines around and above it.
 
 
-def find_suspect(spectrum: LineSpectrum, lines: Lines, comb: Comb, *, kind: str) -> Suspect | None:
-    """`lines` are those of the spectrum that are not the machine's own."""
+def find_suspect(heard: Heard, comb: Comb) -> Suspect | None:
+    lines = heard.lines
     off = ~comb.holds(lines, comb.spindle_hz) & (lines.prominence > MIN_PROMINENCE)
     if not off.any():
         return None
-    off &= lines.power > MIN_SIGNAL_SHARE * spectrum.band_power(min(comb.tooth_hz, lines.hz[off][0]) / 2)
+    signal_share = lines.power / heard.spectrum.band_power(min(comb.tooth_hz, lines.hz[off][0]) / 2)
+    teeth = comb.holds(lines, comb.tooth_hz)
+    orders = np.rint(lines.hz / comb.tooth_hz)
+    beside = np.abs(lines.hz - orders * comb.tooth_hz) < np.minimum(BESIDE_TOOTH * lines.hz, 0.1 * comb.tooth_hz)
+    off &= (signal_share > MIN_SIGNAL_SHARE) & (~beside | np.isin(orders, orders[teeth]))
     if not off.any():
         return None
-    displacement = lines.power / lines.hz ** DISPLACEMENT_EXPONENT[kind]
-    above = np.cumsum(displacement[::-1])[::-1]
-    share = displacement / above[np.searchsorted(lines.hz, lines.hz / REACH)]
+
+    displacement = lines.power / lines.hz ** DISPLACEMENT_EXPONENT[heard.ear.kind]
+    first = np.searchsorted(lines.hz, lines.hz / REACH)
+    around = np.cumsum(displacement[::-1])[::-1][first]
+    below = np.cumsum(np.append(0, displacement * (teeth & (lines.prominence > MIN_PROMINENCE))))[first]
+    share = displacement / (around + below)
+    if comb.sidebands >= MANY_SIDEBANDS:
+        # A high mode moves the wall little. Its chatter shows by ruling the signal and by modulating the cut.
+        share = np.maximum(share, np.minimum(signal_share, displacement / around))
+    elif comb.evidence < CERTAIN:
+        share = np.minimum(share, signal_share)  # Few lines stand above the noise, so they are no measure.
     best = int(np.argmax(share * off))
     return Suspect(float(lines.hz[best]), float(lines.power[best]), float(share[best]))
 

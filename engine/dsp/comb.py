@@ -6,21 +6,25 @@ is scored by the log likelihood ratio against lines strewn at random. A finer co
 earns less for each, so a fraction of the true speed does not win.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numba import njit
 
 from engine.arrays import BoolArray, FloatArray
-from engine.dsp.lines import Lines
+from engine.dsp.lines import Lines, LineSpectrum
 
 MAX_LINES = 48
 ANCHORS = 6  # Speeds are proposed by this many of the clearest lines; one of them is nearly always a harmonic.
 SHORTLIST = 10
 FAMILY_COST = 1.5  # Log likelihood that each further family of lines must earn.
 CHATTER_COST = 3.0  # And what calling a line chatter must earn.
+LOUDEST_COST = 10.0  # In a stable cut the loudest line is nearly always a tooth harmonic.
+MIRROR_GAIN = 6.0  # Sidebands at the same distance on both sides of a line are the mark of chatter.
 MIN_SPACING_BINS = 2.5  # A Hann window does not resolve a finer comb.
 ON_COMB_ERRORS = 4.0
+ACCENT, ACCENT_ERRORS = 0.7, 3.0  # Tooth harmonics top their neighbours by 3 dB, and by this many standard errors.
 MAX_OVERTONE = 6
 MIN_TOOTH_SHARE = 0.3  # However large the runout, a cut shows its tooth harmonics.
 OVERTONE, STRAY = 6, 7  # The families after those about 0, the nearest, +-1 and +-2 times the chatter line.
@@ -56,6 +60,21 @@ def fit_comb(lines: Lines, *, flutes: int, prior: FloatArray, resolution_hz: flo
     anchors = np.argsort(-lines.prominence)[:ANCHORS]
     speed, evidence, matched, sidebands, error = _search(table, anchors, flutes, prior, resolution_hz)
     return Comb(speed, flutes, evidence, int(matched), int(sidebands), error) if matched else None
+
+
+def accent(spectrum: LineSpectrum, lines: Lines, comb: Comb, periods: Sequence[int]) -> int | None:
+    """The n among `periods` for which every n-th harmonic of the tooth rate clearly stands above its neighbours."""
+    orders = np.rint(lines.hz[comb.holds(lines, comb.tooth_hz)] / comb.tooth_hz)
+    heights = np.log(spectrum.at(comb.tooth_hz * np.arange(min(orders.max(initial=0), 100) + 2)))
+    excess = heights[1:-1] - (heights[:-2] + heights[2:]) / 2
+    best, period = ACCENT_ERRORS, None
+    for n in periods:
+        marked = excess[n - 1 :: n]
+        if n > 1 and len(marked) >= 2 and marked.mean() > ACCENT:
+            errors = marked.mean() * np.sqrt(len(marked)) / (marked.std(ddof=1) + 0.5)
+            if errors > best:
+                best, period = errors, n
+    return period
 
 
 @njit(cache=True, nogil=True)
@@ -153,6 +172,8 @@ def _explain(
     on_tooth = np.zeros((2, 2))  # Weight of harmonics and of sidebands, at spindle and at tooth spacing.
     log_speed, log_flutes = np.log(speed), np.log(flutes)
     loudest = np.argmax(power * weight**4)
+    dominance = power[loudest] / power.sum()
+    left = right = 0  # Bit k: a clear sideband k spindle harmonics from the chatter line.
     score = moment = information = matched = sidebands = 0.0
     for i in range(len(hz)):
         if i == carrier:
@@ -189,8 +210,10 @@ def _explain(
             information += trust * order**2
             matched += 1
             sidebands += family > 0
-        if i == loudest and not chatter and (order == 0 or int(order) % flutes):
-            score -= CHATTER_COST  # In a stable cut the loudest line is nearly always a tooth harmonic.
+            if family == 1 and nearest == 1 and weight[i] > 0.75 and abs(order) < 32:
+                left, right = left | (order < 0) << int(abs(order)), right | (order > 0) << int(abs(order))
+        if i == loudest and (order == 0 or int(order) % flutes):
+            score -= 0.0 if chatter else LOUDEST_COST * dominance
     if information == 0:
         return speed, -1e9, 0.0, 0.0, 1.0
 
@@ -198,6 +221,7 @@ def _explain(
         if shares[family] > 0:
             score += shares[family] * np.log(shares[family] / shares.sum())
     score -= FAMILY_COST * max(np.count_nonzero(shares[:STRAY]) - 1, 0) + CHATTER_COST * chatter
+    score += MIRROR_GAIN * ((left & right) != 0)
     for others, teeth in on_tooth:
         if others > 0:
             share = max(teeth / (teeth + others), 1 / flutes, MIN_TOOTH_SHARE)

@@ -14,7 +14,7 @@ LOUD = 2.5  # Power over air's that steady noise does not reach in two bands at 
 CLEAR = 16.0  # A cut this far above air cannot fade into it while the tool passes a node.
 FALLEN = 0.01  # Nor does a node take every band down to this within half a second.
 SETTLE_S = 0.15  # After an exit the wall rings for about this long.
-NEW_AIR_S = 2.0  # A louder sound without teeth that lasts this long is the new air: coolant, or the spindle.
+NEW_AIR_S = 1.5  # A louder, even sound without teeth that lasts this long is the new air, as with coolant.
 TOOTHLESS_S = 4.0  # A cut that shows no teeth for this long is over, however loud it is.
 
 
@@ -25,6 +25,7 @@ class Engagement:
         self.entry_sample: int | None = None
         self.exit_sample: int | None = None
         self.rise = 1.0  # Power over air's.
+        self._loud_rise = 1.0
         self.toothless_s = 0.0
         self.air_is_known = False  # A step in level has shown that what was heard as air is not a cut.
         self._rate_hz = rate_hz
@@ -37,6 +38,11 @@ class Engagement:
     @property
     def loud(self) -> bool:
         return self.rise > LOUD
+
+    @property
+    def faint(self) -> bool:
+        """Hardly louder than air, which chatter never is."""
+        return self.air_is_known and not self.loud
 
     @property
     def fading(self) -> bool:
@@ -98,7 +104,9 @@ class Engagement:
         return bool(fallen or self.toothless_s > (TOOTHLESS_S if self.loud else 1))
 
     def _learn_air(self) -> None:
-        self._loud_s = self._loud_s + self._step_s if self.loud else 0.0
+        level_holds = 0.6 < self.rise / self._loud_rise < 1.7
+        self._loud_s = self._loud_s + self._step_s if self.loud and (level_holds or self._loud_s > NEW_AIR_S) else 0.0
+        self._loud_rise = self._loud_rise**0.7 * self.rise**0.3
         if not self.settled:
             return
         self._air = np.where(np.isnan(self._air), self._level, self._air)

@@ -1,7 +1,5 @@
 """The causal front end: signal quality, spindle speed, in cut or in air, and chatter, once per update."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from engine.arrays import FloatArray
@@ -9,34 +7,19 @@ from engine.dsp.chatter import ChatterAlarm, find_suspect
 from engine.dsp.comb import Comb
 from engine.dsp.condition import Condition, State
 from engine.dsp.engagement import CLEAR, Engagement
-from engine.dsp.lines import Lines, LineSpectrum, line_spectrum
+from engine.dsp.hearing import Ear, Heard
 from engine.dsp.quality import Flaw, find_flaw
 from engine.dsp.ring import Ring
 from engine.dsp.speed import CERTAIN, LOCKED, SpeedTracker
 from engine.dsp.tachometer import Rotation, read_tachometer
-from engine.dsp.tones import ToneMemory, is_listed, is_mains
 from engine.job import Job
 
 WINDOW_S = 0.2  # Longer windows would delay the alarm.
 WINDOW_REVOLUTIONS = 5  # Fewer would not part a chatter line from the spindle harmonics.
 LONGEST_WINDOW_S = 1.2
-SHORTEST_WINDOW_S = 0.05
 REPEAT_S = 0.5  # The longest driver buffer whose repetition is noticed.
 SPEED_NOTICE = 0.02
 TRUST_TONES_S = 3.0  # Until then, a recording that began quietly may have begun in a faint cut.
-
-
-@dataclass(frozen=True)
-class Heard:
-    """One sensor's spectrum, and those of its lines that are not the machine's own."""
-
-    column: int
-    spectrum: LineSpectrum
-    lines: Lines
-
-    @property
-    def clarity(self) -> float:
-        return float(np.log(self.lines.prominence / 8).sum())
 
 
 class FrontEnd:
@@ -46,9 +29,7 @@ class FrontEnd:
         kinds = [sensor.kind for sensor in job.sensor]
         self._columns = job.vibration_columns or [i for i, kind in enumerate(kinds) if kind == "force"]
         self._tachometer = kinds.index("tachometer") if "tachometer" in kinds else None
-        self._listed_hz = np.array(job.machine.tones_hz)
-        self._tones = {column: ToneMemory() for column in self._columns}
-        self._whole_since = dict.fromkeys(self._columns, 0)  # The sample from which each sensor has had no break.
+        self._ears = [Ear(job, column, rate_hz=rate_hz) for column in self._columns]
         self._speed = SpeedTracker((job.cut.spindle_rpm or 0) / 60 or None, job.tool.flutes)
         self._engagement = Engagement(len(self._columns), rate_hz=rate_hz)
         self._alarm = ChatterAlarm()
@@ -63,20 +44,18 @@ class FrontEnd:
         step_s = fresh / self._rate_hz
         history = ring.last(self.history_samples)
         flaws = [self._flaw(history, column, fresh) for column in range(len(history))]
-        live = [column for column in self._columns if flaws[column] in (None, Flaw.CLIPPED)]
-        for column in set(self._columns) - set(live):
-            self._whole_since[column] = ring.count
+        for ear in self._ears:
+            ear.unbroken = ear.unbroken + fresh if flaws[ear.column] in (None, Flaw.CLIPPED) else 0
         if self._job.cut.spindle_rpm == 0 or not self._columns:
             return self._condition(flaws, None)
 
         envelope = self._engagement.envelope
         envelope.extend([ring.last(ring.count - envelope.samples)[column] for column in self._columns])
         rotation = self._read_tachometer(history)
-        if live:
-            self._follow(history, live, rotation, step_s)
+        if any(ear.unbroken for ear in self._ears):
+            self._follow(history, rotation, step_s)
         else:
-            self._speed.restart()
-            self._alarm = ChatterAlarm()
+            self._end_cut()
         return self._condition(flaws, rotation)
 
     def _flaw(self, history: FloatArray, column: int, fresh: int) -> Flaw | None:
@@ -94,19 +73,18 @@ class FrontEnd:
         if self._tachometer is None:
             return None
         pulses, signal = self._job.sensor[self._tachometer].pulses_per_rev, history[self._tachometer]
-        recent = read_tachometer(signal[-self._window(None) :], rate_hz=self._rate_hz, pulses_per_rev=pulses)
-        if recent:
-            return recent
-        slow = read_tachometer(signal, rate_hz=self._rate_hz, pulses_per_rev=pulses)
-        return slow
+        for stretch in (signal[-self._window(None) :], signal):
+            if rotation := read_tachometer(stretch, rate_hz=self._rate_hz, pulses_per_rev=pulses):
+                break
+        return rotation
 
-    def _follow(self, history: FloatArray, live: list[int], rotation: Rotation | None, step_s: float) -> None:
+    def _follow(self, history: FloatArray, rotation: Rotation | None, step_s: float) -> None:
         speed, engagement = self._speed, self._engagement
         tachometer_hz = rotation.spindle_hz if rotation else None
         spindle_hz = tachometer_hz or speed.spindle_hz
         was_cutting = engagement.in_cut
         engagement.listen(
-            np.isin(self._columns, live),
+            np.array([ear.unbroken > 0 for ear in self._ears]),
             step_s=step_s,
             revolution_s=min(1 / spindle_hz, 0.25) if spindle_hz else 0.1,
             chattering=self._alarm.state is not State.STABLE,
@@ -114,60 +92,51 @@ class FrontEnd:
         if was_cutting and not engagement.in_cut:
             self._end_cut()
         window = self._window(spindle_hz)
-        heard = [each for column in live if (each := self._hear(history, column, window))]
+        heard = [each for ear in self._ears if (each := self._hear(history, ear, window))]
         if not heard:
             return
-        best = max(heard, key=lambda each: each.clarity)
-        best, fit = self._search(history, best, window, tachometer_hz)
-        speed.update(fit, best.lines, best.spectrum.resolution_hz)
+        best, fit = self._search(history, max(heard, key=lambda each: each.clarity), window, tachometer_hz)
+        speed.update(fit, best)
         self._unseen_s = 0.0 if speed.seen else self._unseen_s + step_s
 
-        was_cutting, air_was_known = engagement.in_cut, engagement.air_is_known
-        teeth = self._teeth_at_work(best)
-        engagement.judge(teeth=teeth, tooth_s=1 / speed.comb.tooth_hz if speed.comb else 0.0)
+        was_cutting = engagement.in_cut
+        engagement.judge(teeth=self._teeth_at_work(best), tooth_s=1 / speed.comb.tooth_hz if speed.comb else 0.0)
         if engagement.in_cut:
-            if not (was_cutting or air_was_known or engagement.air_is_known):
-                for memory in self._tones.values():
-                    memory.forget()  # The recording began in the cut.
+            if not (was_cutting or engagement.air_is_known):
+                for ear in self._ears:
+                    ear.tones.forget()  # The recording began in the cut.
             self._watch_chatter([each for each in heard if each.clarity >= 0.3 * best.clarity], step_s)
         elif was_cutting:
             self._end_cut()
         elif engagement.settled and not engagement.loud:
             for each in heard:
-                self._tones[each.column].hear(each.spectrum.lines)
+                each.ear.tones.hear(each.spectrum.lines)
 
     def _end_cut(self) -> None:
         self._speed.restart()
         self._alarm = ChatterAlarm()
         self._tooth_power = 0.0
 
-    def _hear(self, history: FloatArray, column: int, window: int) -> Heard | None:
-        """The spectrum of the newest samples, back to no break in the signal and into no earlier pass."""
+    def _hear(self, history: FloatArray, ear: Ear, window: int) -> Heard | None:
+        """The window reaches into no earlier pass."""
         engagement = self._engagement
-        window = min(window, self._samples - max(self._whole_since[column], engagement.exit_sample or 0))
-        if window < SHORTEST_WINDOW_S * self._rate_hz:
-            return None
-        spectrum = line_spectrum(history[column, -window:], rate_hz=self._rate_hz)
-        lines = spectrum.lines
-        own = is_mains(lines) | is_listed(lines, self._listed_hz)
-        if engagement.air_is_known or engagement.loud or self._samples > TRUST_TONES_S * self._rate_hz:
-            own |= self._tones[column].explains(lines)
-        return Heard(column, spectrum, lines[~own])
+        known = engagement.air_is_known or engagement.loud or self._samples > TRUST_TONES_S * self._rate_hz
+        return ear.hear(history, min(window, self._samples - (engagement.exit_sample or 0)), air_is_known=known)
 
     def _search(
         self, history: FloatArray, heard: Heard, window: int, tachometer_hz: float | None
     ) -> tuple[Heard, Comb | None]:
         """Try a shorter window too, for a glide or an entry, and a longer one for a slow or faint cut."""
         speed, engagement = self._speed, self._engagement
-        fit = speed.search(heard.lines, heard.spectrum.resolution_hz, tachometer_hz)
+        fit = speed.search(heard, tachometer_hz)
         others = [window // 3] if engagement.rise > CLEAR or engagement.in_cut else []
         if speed.comb is None and self._updates % 2 == 0 and (engagement.loud or not engagement.air_is_known):
             others.append(min(4 * window, self.history_samples))
         for size in others:
             if fit and fit.evidence > CERTAIN:
                 break
-            if other := self._hear(history, heard.column, size):
-                rival = speed.search(other.lines, other.spectrum.resolution_hz, tachometer_hz)
+            if other := self._hear(history, heard.ear, size):
+                rival = speed.search(other, tachometer_hz)
                 if rival and rival.evidence > max(fit.evidence if fit else 0, LOCKED) + 5:
                     heard, fit = other, rival
         return heard, fit
@@ -185,7 +154,7 @@ class FrontEnd:
             self._tooth_power = power
             if engagement.air_is_known or engagement.loud:
                 return engagement.loud
-            return self._speed.evidence > 2 * LOCKED
+            return self._speed.evidence > 2 * LOCKED and comb.matched >= 5
         faint = comb.evidence < CERTAIN and not comb.sidebands and power < 0.1 * self._tooth_power
         if faint and not engagement.loud:
             return False
@@ -195,14 +164,11 @@ class FrontEnd:
     def _watch_chatter(self, heard: list[Heard], step_s: float) -> None:
         speed, engagement = self._speed, self._engagement
         assert speed.comb is not None
-        found = [
-            find_suspect(each.spectrum, each.lines, speed.comb, kind=self._job.sensor[each.column].kind)
-            for each in heard
-        ]
+        found = [find_suspect(each, speed.comb) for each in heard]
         self._alarm.update(
             max(filter(None, found), key=lambda suspect: suspect.share, default=None),
             step_s=step_s,
-            trusted=speed.seen and speed.steady and not engagement.fading,
+            trusted=speed.seen and speed.steady and not engagement.fading and not engagement.faint,
             young=self._samples - (engagement.entry_sample or 0) < 1.5 * self._window(speed.spindle_hz),
         )
 
@@ -220,7 +186,11 @@ class FrontEnd:
             rpm = 60 * comb.spindle_hz
         if self._tachometer is not None and not rotation and engagement.in_cut:
             notices.append("The tachometer gives no regular pulses, so the speed comes from the vibration.")
-        if comb and not rotation and comb.flutes == 1 and not (speed.flutes or speed.programmed_hz):
+        if (
+            comb
+            and not rotation
+            and not (speed.flutes or speed.programmed_hz or (comb.flutes > 1 and comb.evidence > CERTAIN))
+        ):
             rpm = None
             notices.append("The tooth rate is known but not the speed. Give the number of flutes.")
         elif comb and speed.programmed_hz and abs(comb.spindle_hz / speed.programmed_hz - 1) > SPEED_NOTICE:
@@ -228,7 +198,7 @@ class FrontEnd:
                 f"The spindle runs at {100 * comb.spindle_hz / speed.programmed_hz:.0f} % of the programmed "
                 f"{60 * speed.programmed_hz:g} rpm. The measured speed is used."
             )
-        tones_hz = {round(float(hz), 1) for memory in self._tones.values() for hz in memory.tones.hz}
+        tones_hz = {round(float(hz), 1) for ear in self._ears for hz in ear.tones.lines.hz}
         return Condition(
             state=state,
             cause=cause,

@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from engine.arrays import FloatArray
-from engine.dsp.comb import Comb, fit_comb
+from engine.dsp.comb import Comb, accent, fit_comb
+from engine.dsp.hearing import Heard
 from engine.dsp.lines import Lines
 
 SLOWEST_HZ, FASTEST_HZ = 250 / 60, 60_000 / 60
@@ -41,18 +42,28 @@ class SpeedTracker:
         """The cut is over, and the next may have another speed or tool."""
         self.fit, self.evidence, self.seen, self.steady, self._flutes_found = None, 0.0, False, True, 0
 
-    def search(self, lines: Lines, resolution_hz: float, tachometer_hz: float | None) -> Comb | None:
+    def search(self, heard: Heard, tachometer_hz: float | None) -> Comb | None:
         """The speed that best explains the lines. This changes nothing."""
-        prior = self._prior(tachometer_hz)
+        spectrum, lines, prior = heard.spectrum, heard.lines, self._prior(tachometer_hz)
         known = self.flutes or (self.comb.flutes if self.comb and self._flutes_found >= RIVAL_WINS else None)
         counts = (known,) if known else FLUTE_COUNTS
-        fits = [fit_comb(lines, flutes=flutes, prior=prior, resolution_hz=resolution_hz) for flutes in counts]
+        fits = [fit_comb(lines, flutes=flutes, prior=prior, resolution_hz=spectrum.resolution_hz) for flutes in counts]
         # Of equally good explanations, take the one with the fewest flutes.
-        return max(filter(None, fits), key=lambda fit: fit.evidence - 0.3 * fit.flutes, default=None)
+        fit = max(filter(None, fits), key=lambda fit: fit.evidence - 0.3 * fit.flutes, default=None)
+        if fit is None or fit.evidence < LOCKED or fit.sidebands or not (self.flutes or fit.flutes == 1):
+            return fit
+        # With much runout every spindle harmonic shows, and only their heights tell the teeth from the spindle.
+        if self.flutes and not (self.programmed_hz or tachometer_hz):
+            step = accent(spectrum, lines, fit, (self.flutes, 2 * self.flutes))
+            return replace(fit, spindle_hz=fit.spindle_hz * (step or 1))
+        if not self.flutes and (flutes := accent(spectrum, lines, fit, FLUTE_COUNTS)):
+            return replace(fit, flutes=flutes)
+        return fit
 
-    def update(self, fit: Comb | None, lines: Lines, resolution_hz: float) -> None:
+    def update(self, fit: Comb | None, heard: Heard) -> None:
+        lines = heard.lines
         if fit and self.comb and not _same(fit, self.comb):
-            fit = self._defend(fit, self.comb, lines, resolution_hz)
+            fit = self._defend(fit, self.comb, lines, heard.spectrum.resolution_hz)
         else:
             self._rival_wins = 0
         if fit and self.fit and _same(fit, self.fit, 3 * SAME):
@@ -94,6 +105,8 @@ class SpeedTracker:
         if own is None or own.evidence < CERTAIN / 2 or len(self._orders) < 3:
             return rival
         present = np.rint(lines.hz[own.holds(lines, own.tooth_hz)] / own.tooth_hz)
+        if not rival.sidebands and not self.programmed_hz and _same(replace(rival, flutes=1), own):
+            return rival  # What were taken for tooth harmonics are the spindle's.
         if np.isin(self._orders, present).mean() < 0.7:
             return rival
         self._rival_wins = 0 if rival.sidebands else self._rival_wins + 1

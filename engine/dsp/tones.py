@@ -34,13 +34,13 @@ class ToneMemory:
         self._tones = None
 
     @property
-    def tones(self) -> Lines:
+    def lines(self) -> Lines:
         if self._tones is None:
             self._tones = _persistent(self._heard)
         return self._tones
 
     def explains(self, lines: Lines) -> BoolArray:
-        tones = self.tones
+        tones = self.lines
         near = np.abs(lines.hz[:, None] - tones.hz) < 3 * (lines.error_hz[:, None] + tones.error_hz)
         return np.asarray((near & (lines.power[:, None] < LOUDER * tones.power)).any(axis=1))
 
@@ -60,19 +60,25 @@ def _persistent(heard: Sequence[Lines]) -> Lines:
     return tones[counts >= max(0.4 * len(heard), min(len(heard), 2))]
 
 
-def is_mains(lines: Lines) -> BoolArray:
-    """Hum: the mains line and those of its harmonics that are not much stronger."""
+def is_mains(lines: Lines, *, tooth_hz: float) -> BoolArray:
+    """Hum: the mains line and those of its harmonics that are not much stronger.
+
+    Teeth programmed to pass at the mains frequency give the same lines, but many more of them.
+    """
     hum = np.zeros(len(lines), bool)
     for mains_hz in MAINS_HZ:
         first = np.flatnonzero(np.abs(lines.hz - mains_hz) < 0.1 + 3 * lines.error_hz)
         if len(first):
             on = np.abs(lines.hz - np.rint(lines.hz / mains_hz) * mains_hz) < 1e-3 * lines.hz + 3 * lines.error_hz
-            hum |= on & (lines.hz < MAINS_TOP_HZ) & (lines.power < LOUDER * lines.power[first[0]])
+            if abs(tooth_hz / mains_hz - 1) > 0.02 or on.sum() < 6:
+                hum |= on & (lines.hz < MAINS_TOP_HZ) & (lines.power < LOUDER * lines.power[first[0]])
     return hum
 
 
 def is_listed(lines: Lines, tones_hz: FloatArray) -> BoolArray:
     """Lines at the tones that a job names. Motors slip a little with load."""
+    if not len(tones_hz):
+        return np.zeros(len(lines), bool)
     reach = 3 * lines.error_hz + 2e-3 * lines.hz
     return np.asarray((np.abs(lines.hz[:, None] - tones_hz) < reach[:, None]).any(axis=1))
 
