@@ -29,6 +29,19 @@ class Verdict(StrEnum):
     SHORT = "cut short"
     NO_DECAY = "no ring-down"
 
+    @property
+    def advice(self) -> str:
+        return _ADVICE[self]
+
+
+_ADVICE = {
+    Verdict.DOUBLE: "tap lightly and let the hammer spring back",
+    Verdict.OVERLOAD: "tap more gently or lower the gain",
+    Verdict.WEAK: "tap with even strength",
+    Verdict.SHORT: "record until the ringing has died away",
+    Verdict.NO_DECAY: "stop the spindle, and check the channel and the sensor's mounting",
+}
+
 
 @dataclass(frozen=True)
 class Hit:
@@ -66,9 +79,13 @@ def find_hits(
         stop = min(following, ends[np.searchsorted(ends, onset)], onset + round(LONGEST_RING_S * rate_hz))
         ring = x[onset:stop]
         if len(ring) < max(SHORTEST_RING_S * rate_hz, 64):
-            hits.append(Hit(onset / rate_hz, Verdict.SHORT, ring, None, 0, len(ring)))
+            if onset > block:
+                hits.append(Hit(onset / rate_hz, Verdict.SHORT, ring, None, 0, len(ring)))
             continue
         ring_samples = _ring_samples(ring, block)
+        decays = _decays(ring[: max(ring_samples, 64)])
+        if onset <= block and not (decays and _decays(trigger[onset:stop])):
+            continue  # The recording merely starts with noise.
         if f is None:
             period = _short_period(ring[:ring_samples])
             pulse, free_from = None, _contact_end(ring, period, rate_hz)
@@ -82,9 +99,8 @@ def find_hits(
         elif double:
             verdict = Verdict.DOUBLE
         else:
-            verdict = Verdict.GOOD if _decays(ring[: max(ring_samples, 64)]) else Verdict.NO_DECAY
-        if verdict != Verdict.NO_DECAY or onset > block:  # Else the recording merely starts with noise.
-            hits.append(Hit(onset / rate_hz, verdict, ring, pulse, free_from, ring_samples))
+            verdict = Verdict.GOOD if decays else Verdict.NO_DECAY
+        hits.append(Hit(onset / rate_hz, verdict, ring, pulse, free_from, ring_samples))
     return hits
 
 

@@ -277,11 +277,10 @@ def _polished(spectra: Spectra, whole: _Projection) -> PoleFit:
             continue
         own = absorbed & np.isin(reach.argmin(axis=1), members)
         band = (np.abs(f[:, None] - poles.imag[members]) <= POLISH_WIDTHS * width[members]).any(axis=1)
-        terms = (
-            _fractions(f[band], poles[own], 1) @ np.hstack([whole.residues[:, own].real, whole.residues[:, own].imag]).T
-        )
-        values = spectra.values[:, band] - fitted[:, band] + terms.T
-        noise = np.hypot(spectra.noise[band], MODEL_ERROR * _size(terms.T).max())
+        residues = whole.residues[:, own]
+        terms = np.hstack([residues.real, residues.imag]) @ _fractions(f[band], poles[own], 1).T
+        values = spectra.values[:, band] - fitted[:, band] + terms
+        noise = np.hypot(spectra.noise[band], MODEL_ERROR * _size(terms).max())
         if np.count_nonzero(band) > 2 * len(members) + 2:
             parts.append(_described(_merged(Spectra(f[band], values, noise, narrow=True), poles[members])))
     return PoleFit(

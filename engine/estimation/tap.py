@@ -12,6 +12,7 @@ from engine.dsp.frf import DERIVATIVES, Response, h1, line_noise
 from engine.dsp.hits import Hit, Verdict
 from engine.errors import WallwatchError
 from engine.estimation.estimates import Interval, ModeEstimate
+from engine.estimation.intervals import interval_around
 from engine.estimation.modal_fit import PoleFit, Spectra, fit_poles, refit_once
 from engine.job import Job, Mode
 
@@ -27,15 +28,6 @@ CALIBRATION_ERROR = 0.03  # The standard error of a hammer's and a sensor's sens
 MOST_RECORDS = 4  # Ring-downs are condensed into this many, which hold all that is independent in them.
 MOST_COMPARED = 12
 JOB_MODES = 8
-Z90 = 1.645
-
-ADVICE = {
-    Verdict.DOUBLE: "tap lightly and let the hammer spring back",
-    Verdict.OVERLOAD: "tap more gently or lower the gain",
-    Verdict.WEAK: "tap with even strength",
-    Verdict.SHORT: "record until the ringing has died away",
-    Verdict.NO_DECAY: "stop the spindle, and check the channel and the sensor's mounting",
-}
 
 Target = Literal["wall", "tool"]
 
@@ -46,6 +38,13 @@ class Calibration:
 
     kind: str  # A key of `DERIVATIVES`.
     scale: float
+
+    @staticmethod
+    def of(kind: str | None, response_scale: float | None, force_scale: float | None) -> "Calibration | None":
+        """From the SI units at a value of 1 on each channel, if all is known."""
+        if kind in DERIVATIVES and response_scale and force_scale:
+            return Calibration(kind, response_scale / force_scale)
+        return None
 
 
 @dataclass(frozen=True)
@@ -82,7 +81,7 @@ def fit_hits(hits: Sequence[Hit], *, rate_hz: float, calibration: Calibration | 
         result = _fit_impacts(used, samples, rate_hz, calibration)
     rejected = Counter(hit.verdict for hit in hits if hit.verdict != Verdict.GOOD)
     rejected.update([Verdict.SHORT] * (len(good) - len(used)))
-    notes = [f"Left out {count} of {len(hits)} taps, {why}: {ADVICE[why]}." for why, count in rejected.items()]
+    notes = [f"Left out {count} of {len(hits)} taps, {why}: {why.advice}." for why, count in rejected.items()]
     return replace(result, notes=(*notes, *result.notes))
 
 
@@ -105,7 +104,9 @@ def fit_response(responses: Sequence[Response], *, calibration: Calibration | No
     singles = [Spectra(f, row[None], line_noise(row[None])) for row in values]
     modes = _modes(fit, singles, f, calibration=calibration)
     note = "An exponential window applied by the analyser would add to the damping found here."
-    return TapResult(modes, Response(f, mean[0]), np.abs(fit.fitted[0]), len(values), True, (note,))
+    stated = responses[0].coherence if len(responses) == 1 else None
+    coherence = None if stated is None else stated[first][lines]
+    return TapResult(modes, Response(f, mean[0], coherence), np.abs(fit.fitted[0]), len(values), True, (note,))
 
 
 def main_modes(modes: Sequence[TapMode]) -> list[TapMode]:
@@ -147,7 +148,7 @@ def _why_none(hits: Sequence[Hit]) -> str:
     if not hits:
         return "No tap was found. Check the channel, and record a sharp tap and the ringing after it."
     counts = Counter(hit.verdict for hit in hits)
-    reasons = "; ".join(f"{count} {verdict} ({ADVICE[verdict]})" for verdict, count in counts.items())
+    reasons = "; ".join(f"{count} {verdict} ({verdict.advice})" for verdict, count in counts.items())
     return f"No tap can be used: {reasons}."
 
 
@@ -211,11 +212,6 @@ def _scatter(fit: PoleFit, singles: Sequence[Spectra]) -> tuple[FloatArray, Floa
     return np.sqrt(np.maximum(spread - 1, 0) / total), sizes.std(axis=0, ddof=1) / sizes.mean(axis=0) / len(fits) ** 0.5
 
 
-def _interval(value: float, relative_error: float) -> Interval:
-    factor = np.exp(Z90 * relative_error)
-    return Interval(float(value), float(value / factor), float(value * factor))
-
-
 def _modes(
     fit: PoleFit,
     singles: Sequence[Spectra],
@@ -247,11 +243,11 @@ def _modes(
         if calibration:
             # In hertz, a receptance's residue is f_n^2 / (2 j k f_d).
             receptance = residue[i] * calibration.scale / (2 * np.pi * natural_hz[i]) ** DERIVATIVES[calibration.kind]
-            stiffness = _interval(
+            stiffness = interval_around(
                 natural_hz[i] ** 2 / (2 * fit.poles[i].imag * receptance),
                 float(np.linalg.norm([error[i] / width[i], residue_scatter[i], CALIBRATION_ERROR])),
             )
-        frequency = _interval(natural_hz[i], error[i] / natural_hz[i])
-        damping = _interval(width[i] / natural_hz[i], error[i] / width[i])
+        frequency = interval_around(natural_hz[i], error[i] / natural_hz[i])
+        damping = interval_around(width[i] / natural_hz[i], error[i] / width[i])
         modes.append(TapMode(frequency, damping, stiffness, float(peak[i] / peak[real].max())))
     return tuple(sorted(modes, key=lambda mode: mode.frequency_hz.value))
