@@ -10,7 +10,10 @@ import typer
 from engine.cli.analyze import analyze
 from engine.cli.devices import devices
 from engine.cli.info import info
+from engine.cli.lobes import lobes
+from engine.cli.modes import modes
 from engine.cli.monitor import monitor
+from engine.cli.simulate import simulate
 from engine.cli.tap import tap
 from engine.cli.train import train
 from engine.cli.validate import validate
@@ -29,6 +32,9 @@ app.command()(monitor)
 app.command()(devices)
 app.command()(info)
 app.command()(tap)
+app.command()(modes)
+app.command()(lobes)
+app.command()(simulate)
 app.command()(train)
 app.command()(validate)
 

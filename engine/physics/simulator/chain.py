@@ -17,6 +17,7 @@ from engine.physics.simulator.scenario import Converter, Room, Scenario
 DYNAMOMETER_RESONANCE = 3.0
 DYNAMOMETER_DAMPING = 0.05
 DYNAMOMETER_HZ = 1000.0
+CONVERTER_NOISE = 0.5  # In steps of the last bit.
 TACHOMETER_DUTY = 0.2
 RUMBLE_HZ = 200.0
 DRIFT_HZ = 0.3
@@ -197,10 +198,11 @@ class Noise:
         return stretch / max(stretch.std(), 1e-30)
 
 
-def digitise(analogue: FloatArray, converter: Converter) -> tuple[FloatArray, FloatArray]:
+def digitise(analogue: FloatArray, converter: Converter, rng: np.random.Generator) -> tuple[FloatArray, FloatArray]:
     """Samples between -1 and 1 as (samples, sensors), and each sensor's full scale to two digits."""
     peaks = np.maximum(np.abs(analogue).max(axis=1), 1e-30) * converter.headroom
     unit = 10 ** (np.floor(np.log10(peaks)) - 1)
     full_scale = np.array([float(f"{value:.2g}") for value in np.ceil(peaks / unit) * unit])
     codes = 2 ** (converter.bits - 1)
-    return np.clip(np.rint(analogue.T * (codes / full_scale)), -codes, codes - 1) / codes, full_scale
+    steps = analogue.T * (codes / full_scale) + CONVERTER_NOISE * rng.standard_normal(analogue.T.shape, np.float32)
+    return np.clip(np.rint(steps), -codes, codes - 1) / codes, full_scale

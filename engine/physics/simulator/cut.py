@@ -158,7 +158,9 @@ def simulate(scenario: Scenario, seed: int = 0, *, backgrounds: Sequence[Backgro
     simulation, passes = Simulation(scenario, seed, backgrounds=backgrounds), []
     while not simulation.finished:
         passes.append(simulation.next_pass())
-    signal, full_scale = digitise(np.hstack([p.signal.T for p in passes]), scenario.converter)
+    signal, full_scale = digitise(
+        np.hstack([p.signal.T for p in passes]), scenario.converter, np.random.default_rng([seed, 1])
+    )
     truth = Truth.join([p.truth for p in passes])
     return SimulatedCut(signal, scenario.rate_hz, calibrated(scenario.job, full_scale), truth)
 

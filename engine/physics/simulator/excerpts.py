@@ -85,7 +85,7 @@ def excerpt(
     level = quiet_level(scenario, stretch.clean, stretch.cutting & (time_s > FADE_SHARE * settle_s))
     analogue = stretch.clean[:, -count:] + level[:, None] * Noise(scenario, rng, backgrounds)(stretch.turns[-count:])
     # The converter's range suits the cut, also where only its ring-down is kept.
-    signal, _ = digitise(np.column_stack([np.abs(stretch.clean).max(axis=1), analogue]), scenario.converter)
+    signal, _ = digitise(np.column_stack([np.abs(stretch.clean).max(axis=1), analogue]), scenario.converter, rng)
     kept = time_s > time_s[-1] - seconds
     modes = structure.at(along[kept].mean(keepdims=True))
     damping = stretch.damping_ratio[kept].mean(axis=0) if scenario.process.amplitude_damping else modes.damping_ratio[0]

@@ -1,8 +1,8 @@
 """The compiled time step of the milling model.
 
 A mode's state is the complex z with z' = pole z + shape force, and its displacement is Im z / Im pole. Each step kicks
-the velocity with the force at that instant, then turns z by exp(pole dt). So the free poles are exact, and the force has
-no lag, which would act as a false damper.
+the velocity with the force at that instant, then turns z by exp(pole dt). So the free poles are exact, and the force
+has no lag, which would act as a false damper.
 """
 
 import math
@@ -63,7 +63,7 @@ class Memory(NamedTuple):
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy", inline="always")
 def _recall(history: np.ndarray, cursor: int, now: int, angle: float) -> tuple[int, float, float, float]:
-    """The step at which the spindle was at an angle, the fraction of a step, and x and y then by cubic interpolation."""
+    """The step and fraction at which the spindle was at an angle, and x and y then, by cubic interpolation."""
     mask = history.shape[1] - 1
     cursor = max(cursor, now - mask + 2)
     while cursor < now - 2 and history[ANGLE, (cursor + 1) & mask] <= angle:

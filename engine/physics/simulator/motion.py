@@ -54,6 +54,16 @@ def feed_m_per_s(scenario: Scenario, rpm: float) -> float:
     return cutter.feed_m * cutter.flutes * rpm / 60 if cutter else 0.0
 
 
+def duration_s(scenario: Scenario) -> float:
+    """About how long the recording is, leaving out holds and overrides."""
+    longest_s = scenario.longest_s or math.inf
+    if scenario.path is None:
+        return longest_s
+    first, last = stroke(scenario)
+    pass_s = (last - first) / feed_m_per_s(scenario, scenario.actual.cut.spindle_rpm or 0) + scenario.air_s
+    return min(pass_s * scenario.passes * (1 + len(scenario.parts)) + scenario.air_s, longest_s)
+
+
 def plan_pass(
     scenario: Scenario,
     pass_index: int,

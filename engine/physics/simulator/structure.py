@@ -3,10 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from engine.arrays import FloatArray
-from engine.physics.plate import PlateModes
 from engine.physics.simulator.scenario import Scenario
 
 DEFAULT_POSITION = (0.0, 1.0)
@@ -48,7 +46,7 @@ class Structure:
         modes = None
         for k, progress in enumerate(knots):
             solved = scenario.plate.modes(path.patches(pass_index, progress) if path else (), build=build, count=count)
-            modes = _follow(modes, solved) if modes else solved
+            modes = solved.following(modes) if modes else solved
             shapes, done = deflections @ modes.vectors, (pass_index + progress) / scenario.passes
             self._fixed[k, 0] = modes.frequency_hz * scale * (1 + drift * done)
             self._fixed[k, 1] = damping * (1 + damping_drift * done)
@@ -73,14 +71,6 @@ class Structure:
             rows = np.broadcast_to(rows, (len(progress), *rows.shape))
             at_tool, fixed = np.hstack([at_tool, rows[:, 0]]), np.concatenate([fixed, rows[:, 1:]], axis=2)
         return TrueModes(fixed[:, 0], fixed[:, 1], at_tool, fixed[:, 3:], fixed[:, 2])
-
-
-def _follow(before: PlateModes, modes: PlateModes) -> PlateModes:
-    """The modes in the order and with the signs of those before, so that they can cross."""
-    overlap = before.vectors.T @ modes.vectors / np.linalg.norm(modes.vectors, axis=0)
-    rows, order = linear_sum_assignment(-np.abs(overlap))
-    signs = np.where(overlap[rows, order] < 0, -1, 1)
-    return PlateModes(modes.frequency_hz[order], modes.vectors[:, order] * signs, modes.plate)
 
 
 def _bracket(grid: FloatArray, values: FloatArray) -> tuple[np.ndarray, FloatArray]:

@@ -1,0 +1,92 @@
+"""`wallwatch lobes`."""
+
+from __future__ import annotations
+
+import json
+import math
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from engine.cli.options import FlutesOption, JobOption, JobOptions
+from engine.errors import WallwatchError
+
+if TYPE_CHECKING:
+    from engine.estimation.lobes import Lobes
+    from engine.job import Job
+    from engine.update import Update
+
+TABLE_ROWS = 25
+
+
+def lobes(
+    run: Annotated[Path | None, typer.Argument(help="A run folder, for the wall as it was measured.")] = None,
+    job: JobOption = None,
+    at: Annotated[float | None, typer.Option(metavar="S", help="The run's instant. By default, its last cut.")] = None,
+    rpm: Annotated[float | None, typer.Option(metavar="N", help="The programmed spindle speed.")] = None,
+    flutes: FlutesOption = None,
+    min_rpm: Annotated[float | None, typer.Option(metavar="N", help="The lowest speed of the map.")] = None,
+    max_rpm: Annotated[float | None, typer.Option(metavar="N", help="The highest speed of the map.")] = None,
+    max_depth: Annotated[float | None, typer.Option(metavar="MM", help="The greatest depth of the map.")] = None,
+    speeds: Annotated[int, typer.Option(metavar="N", min=2, max=2000, help="How many speeds.")] = 100,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the whole map as JSON.")] = False,
+) -> None:
+    """Show the probability of chatter over speed and depth, for a job's wall or a run's."""
+    if run is None and job is None:
+        raise WallwatchError("There is no wall to draw lobes for. Give --job FILE, or a run folder.")
+    for name, value in (("--min-rpm", min_rpm), ("--max-rpm", max_rpm), ("--max-depth", max_depth)):
+        if value is not None and not 0 < value < math.inf:
+            raise WallwatchError(f"{name} is {value:g}. Give a positive number.")
+
+    from engine.estimation.advisor import Advisor
+    from engine.estimation.lobes import chatter_map
+
+    loaded, update = _wall(run, JobOptions(job, rpm, flutes), at)
+    try:
+        found = chatter_map(loaded, update, rpm=(min_rpm, max_rpm), max_depth_mm=max_depth, speeds=speeds)
+    except WallwatchError as error:
+        raise WallwatchError(f"{job or run}: {error}") from error
+    advice = Advisor(loaded).advise(update)
+    if as_json:
+        table = {name: getattr(found, name).tolist() for name in ("rpm", "depth_mm", "probability")}
+        limits = {"limit_mm": found.limit_mm(0.5).tolist(), "safe_limit_mm": found.limit_mm(0.05).tolist()}
+        print(json.dumps(table | limits | {"advice": asdict(advice)}))
+    else:
+        _print(found)
+        print(f"{advice.headline}. {advice.reason}")
+
+
+def _wall(folder: Path | None, options: JobOptions, at: float | None) -> tuple[Job, Update]:
+    from engine.dsp.condition import State
+    from engine.estimation.belief import Belief
+    from engine.runs.run import open_run
+    from engine.update import Update
+
+    if folder is None:
+        if at is not None:
+            raise WallwatchError("--at is a time in a run. Give the run folder too.")
+        job = options.job()
+        return job, Update(0, 0.0, 0, State.LISTENING, belief=Belief.of(job))
+    run = open_run(folder)
+    if at is None:
+        cutting = run.states["time_s"][run.states["state"].isin([State.STABLE, State.WARNING, State.CHATTER])]
+        at = float(cutting.max()) if len(cutting) else run.duration_s
+    update = run.update_at(at) if 0 < at <= run.duration_s + 1e-6 else None
+    if update is None:
+        raise WallwatchError(f"{folder} has no estimate at {at:g} s. Give --at up to {run.duration_s:.1f}.")
+    return options.job(run.job), update
+
+
+def _print(found: Lobes) -> None:
+    from engine.cli.summary import print_table
+
+    def text(depth_mm: float) -> str:
+        return f"{depth_mm:.2g}" if depth_mm < found.depth_mm[-1] else f"over {depth_mm:.2g}"
+
+    rows = zip(found.rpm, found.limit_mm(0.05), found.limit_mm(0.5), strict=True)
+    print_table(
+        ("Speed, rpm", "Depth at 5 % risk, mm", "Depth at 50 % risk, mm"),
+        [(f"{rpm:.0f}", text(safe), text(even)) for rpm, safe, even in rows][:: math.ceil(len(found.rpm) / TABLE_ROWS)],
+    )

@@ -1,0 +1,73 @@
+"""How good each spindle speed is for a set of possible walls."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.arrays import FloatArray
+from engine.estimation.estimates import ModalDraws
+from engine.physics.cutter import Cutter
+from engine.physics.stability import Dynamics, growth_rate
+
+# A speed that is still stable this much deeper leaves room for the model's errors.
+MARGIN_DEPTH = 1.4
+MARGIN_WEIGHT = 0.25
+# Forced resonance: the teeth's blows add up to this many times one blow's vibration.
+RESONANT_GAIN = 3.0
+RESONANCE_WEIGHT = 0.3
+NEAR_CHATTER = 0.12  # A mode within this share of the chatter frequency may be its cause.
+BYSTANDER_WEIGHT = 0.25
+CHATTER_HZ_SPREAD = 0.01
+USUAL_DAMPING = 0.02
+
+
+@dataclass(frozen=True)
+class SpeedRisk:
+    """Each array has one value per speed."""
+
+    chatter: FloatArray  # The expected share of the cut that chatters.
+    resonance: FloatArray  # The probability of forced resonance.
+    cost: FloatArray  # Both together, with the margin. Less is better.
+
+
+def _resonance(frequency_hz: FloatArray, damping: FloatArray, weight: FloatArray, tooth_s: FloatArray) -> FloatArray:
+    poles = math.tau * frequency_hz * (1j - damping)
+    gain = (weight / np.abs(1 - np.exp(poles * tooth_s[:, None, None]))).sum(axis=2) / weight.sum(axis=1)
+    return (gain > RESONANT_GAIN).mean(axis=1)
+
+
+def by_lobes(cutter: Cutter, dynamics: Dynamics, rpm: FloatArray, depth_m: float) -> SpeedRisk:
+    chatter, deeper = (growth_rate(cutter, dynamics, rpm, [depth_m, MARGIN_DEPTH * depth_m]) > 0).mean(axis=0).T
+    swing = dynamics.shape**2 / dynamics.frequency_hz + 1e-30  # After one blow.
+    resonance = _resonance(dynamics.frequency_hz, dynamics.damping_ratio, swing, 60 / (rpm * cutter.flutes))
+    return SpeedRisk(chatter, resonance, chatter + MARGIN_WEIGHT * deeper + RESONANCE_WEIGHT * resonance)
+
+
+def by_frequencies(
+    walls: ModalDraws | None, chatter_hz: float | None, cutter: Cutter | None, tooth_s: FloatArray
+) -> SpeedRisk:
+    """Without stiffness only the phase is known: regeneration damps a mode or feeds it as sin(2 pi f T) is + or -.
+
+    The sign turns over in up-milling that is deep enough for the tooth to pull the wall in. At least one of `walls` and
+    `chatter_hz` must be given.
+    """
+    hz, damping = (walls.frequency_hz, walls.damping_ratio) if walls else (np.empty((9, 0)), np.empty((9, 0)))
+    weight = 1 / (damping * hz**2)  # The peak compliance, for equal modal masses.
+    if chatter_hz:
+        weight = BYSTANDER_WEIGHT * weight / weight.max(initial=1e-30)
+        distance = np.abs(np.median(hz, axis=0) / chatter_hz - 1)
+        if distance.min(initial=1) < NEAR_CHATTER:
+            weight[:, distance.argmin()] = 1
+        else:
+            heard = chatter_hz * (1 + CHATTER_HZ_SPREAD * np.linspace(-2, 2, len(hz)))
+            hz, damping, weight = (
+                np.column_stack([old, np.broadcast_to(new, len(hz))])
+                for old, new in ((hz, heard), (damping, USUAL_DAMPING), (weight, 1.0))
+            )
+    pulls = cutter and not cutter.down and cutter.tangential_pa * math.tan(cutter.arc_rad / 2) > cutter.normal_pa
+    feeding = np.sin(math.tau * hz * tooth_s[:, None, None]) * (1 if pulls else -1)
+    share = weight / weight.sum(axis=1, keepdims=True)
+    chatter, depth = ((share * values).sum(axis=2).mean(axis=1) for values in (feeding > 0, (1 + feeding) / 2))
+    resonance = _resonance(hz, damping, weight, tooth_s)
+    return SpeedRisk(chatter, resonance, chatter + MARGIN_WEIGHT * depth + RESONANCE_WEIGHT * resonance)
