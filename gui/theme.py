@@ -1,12 +1,13 @@
 """Colours, light and dark, and the plots and labels that wear them."""
 
+import html
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import pyqtgraph as pg
 from PySide6.QtCore import QObject, Qt, Signal
-from PySide6.QtGui import QColor, QPalette
-from PySide6.QtWidgets import QApplication, QLabel, QPushButton
+from PySide6.QtGui import QAction, QColor, QPalette
+from PySide6.QtWidgets import QApplication, QLabel, QPushButton, QToolButton
 
 from engine.dsp.condition import State
 
@@ -95,6 +96,11 @@ def label(text: str = "", role: Role = "body", *, wrap: bool = False) -> QLabel:
     return widget
 
 
+def plain_tip(text: str) -> str:
+    """A tool tip that shows its text as typed. Qt has no plain-text setting for those."""
+    return f"<p>{html.escape(text)}</p>" if text else ""
+
+
 def set_role(widget: QLabel, role: Role) -> None:
     if widget.property("role") != role:
         widget.setProperty("role", role)
@@ -105,6 +111,13 @@ def primary_button(text: str) -> QPushButton:
     """The one button of a panel that does the next step."""
     button = QPushButton(text)
     button.setProperty("role", "primary")
+    return button
+
+
+def tool_button(action: QAction) -> QToolButton:
+    """A button that follows a command's text, state and tip."""
+    button = QToolButton(autoRaise=True, focusPolicy=Qt.FocusPolicy.NoFocus)
+    button.setDefaultAction(action)
     return button
 
 
@@ -174,6 +187,15 @@ def _style_sheet(c: Colours) -> str:
     QHeaderView::section {{
         background: {c.panel}; color: {c.muted}; border: 0; border-bottom: 1px solid {c.line}; padding: 3px 6px;
     }}
+    QToolButton[role="large"] {{
+        background: {c.raised}; border: 1px solid {c.line}; border-radius: 6px; padding: 9px; font-size: 12pt;
+    }}
+    QToolButton[role="large"]:hover, QToolButton[role="large"]:checked {{ border-color: {c.accent}; }}
+    QToolButton[role="large"]:pressed, QToolButton[role="large"]:checked {{ background: {c.line}; }}
+    QToolButton[role="page"] {{ padding: 5px 8px; border: 0; border-bottom: 3px solid transparent; }}
+    QToolButton[role="page"]:hover {{ border-bottom-color: {c.line}; }}
+    QToolButton[role="page"]:checked {{ border-bottom-color: {c.accent}; }}
+    QFrame[role="card"] QScrollArea, QFrame[role="card"] QScrollArea > QWidget > .QWidget {{ background: {c.panel}; }}
     QToolBar {{ border: 0; spacing: 2px; }}
     QStatusBar::item {{ border: 0; }}
     """
