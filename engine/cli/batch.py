@@ -1,7 +1,6 @@
 """`wallwatch analyze` on many recordings, one process to a core."""
 
 import multiprocessing
-import os
 import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -12,14 +11,13 @@ from pathlib import Path
 from rich.progress import track
 
 from engine.cli.summary import BRIEF_COLUMNS, brief, plain_console, print_table
+from engine.cores import usable_cores
 from engine.errors import WallwatchError
 from engine.runs.folder import check_folder
 from engine.runs.run import open_run
 from engine.worker import Plan, Worker
 
 Planner = Callable[[Path, Path], Plan]
-# The most that a pool may have on Windows.
-MAX_PROCESSES = 61
 
 
 def run_names(recordings: Sequence[Path]) -> list[str]:
@@ -43,9 +41,8 @@ def analyze_many(recordings: Sequence[Path], out: Path, plan: Planner) -> None:
     """Goes on past a recording that fails, and raises at the end if any did."""
     check_folder(out, overwrite=True)
     tasks = dict(zip(run_names(recordings), recordings, strict=True))
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     console = plain_console(stderr=True)
-    pool = ProcessPoolExecutor(min(cores, len(tasks), MAX_PROCESSES), multiprocessing.get_context("spawn"))
+    pool = ProcessPoolExecutor(min(usable_cores(), len(tasks)), multiprocessing.get_context("spawn"))
     try:
         # The largest first, so that no core is left alone with one at the end.
         order = sorted(tasks, key=lambda name: -tasks[name].stat().st_size if tasks[name].exists() else 0)

@@ -19,6 +19,7 @@ import numpy as np
 from engine.arrays import FloatArray
 from engine.dsp.condition import State
 from engine.errors import WallwatchError
+from engine.estimation.advice import Advice
 from engine.estimation.estimates import Interval, ModeEstimate, Status
 from engine.events import Event, EventKind, Gap
 from engine.formats.rawstore import is_raw
@@ -39,6 +40,12 @@ class ModelUse:
     hash: str
     device: str
     path: Path | None  # The run's own copy; None for the shipped model.
+
+
+@dataclass(frozen=True)
+class TimedAdvice:
+    time_s: float  # In force from here on.
+    advice: Advice
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ from engine.events import Event, EventKind, Gap
 from engine.job import Job, job_to_dict
 from engine.runs import layout
 from engine.runs.journal import Journal, replace_json, whole_lines
-from engine.runs.run import ModelUse, open_run
+from engine.runs.run import ModelUse, TimedAdvice, open_run
 from engine.update import Update
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -55,13 +55,15 @@ class RunWriter:
         self._vibration = (job.vibration_columns or [0])[0]
         self.save_header(gaps=(), notices=())
 
-    def add(self, item: Update | Event | ModelUse) -> None:
+    def add(self, item: Update | Event | TimedAdvice | ModelUse) -> None:
         if isinstance(item, Update):
             self._journals[layout.STATES].append(_csv([_state_row(item, self._vibration)]))
             self._journals[layout.ESTIMATES].append(_csv(_estimate_rows(item)))
             self._journals[layout.DRAWS].append(_draw_records(item))
         elif isinstance(item, Event):
             self._journals[layout.EVENTS].append(_event_line(item, self._rate_hz))
+        elif isinstance(item, TimedAdvice):
+            self._journals[layout.ADVICE].append(_json_line({"time_s": item.time_s, **asdict(item.advice)}))
         else:
             self._add_model(item)
 

@@ -12,10 +12,11 @@ from typing import Any
 from engine.errors import WallwatchError
 from engine.events import Event, EventKind, Gap
 from engine.runs.folder import check_folder, make_folder
-from engine.runs.run import ModelUse
+from engine.runs.run import ModelUse, TimedAdvice
 from engine.runs.writer import RunWriter
 from engine.sources.source import SourceInfo
 from engine.update import Update
+from engine.worker.advising import Advising
 from engine.worker.alarm import AlarmLatch
 from engine.worker.analysis import Analysis, load_posterior
 from engine.worker.intake import Intake, Switch
@@ -24,7 +25,7 @@ from engine.worker.recorder import Recorder
 from engine.worker.status import Phase, WorkerStatus
 from engine.worker.stopped import fault_updates
 
-Message = Update | Event | WorkerStatus
+Message = Update | Event | TimedAdvice | WorkerStatus
 
 UNSAVED = "The disk could not take these samples"
 
@@ -49,6 +50,7 @@ class Worker:
         self._status_lock = threading.RLock()
         self._thread = threading.Thread(target=self._run, name="engine", daemon=True)
         self._analysis: Analysis | None = None
+        self._advising: Advising | None = None
         self._writer: RunWriter | None = None
         self._recorder: Recorder | None = None
         self._results_problem = ""
@@ -137,6 +139,7 @@ class Worker:
             reader.start()
         try:
             self._analysis = Analysis(self.plan, info, self._publish)
+            self._advising = Advising(self.plan.job, replay=info.kind == "file", on_change=self._publish_advice)
             if not info.live:
                 # Only now, so that a refused model or job leaves no folder behind.
                 self._open_folder(info)
@@ -149,6 +152,8 @@ class Worker:
             self._intake.close()
             if reader.ident is not None:
                 reader.join()
+            if self._advising is not None:
+                self._advising.close()
 
     def _read(self, info: SourceInfo) -> None:
         left = round(self.plan.seconds * info.rate_hz) if self.plan.seconds else sys.maxsize
@@ -189,17 +194,25 @@ class Worker:
             if isinstance(message, Update):
                 self._last_index = message.index
                 self._latch.feed(message)
-                if self._recorder is not None:
-                    self._recorder.see(message)
+                for follower in filter(None, (self._recorder, self._advising)):
+                    follower.see(message)
             elif message.kind == EventKind.ACKNOWLEDGE:
                 self._latch.acknowledge()
             elif message.kind == EventKind.COMPUTE:
                 self._set(device=message.text, model_problem=f"Estimates are now computed on: {message.text}.")
             self._send(message)
             self._set(alarm=self._latch.alarm)
+        self._save(message)
+
+    def _publish_advice(self, advice: TimedAdvice) -> None:
+        with self._failing():
+            self._send(advice)
+            self._save(advice)
+
+    def _save(self, item: Update | Event | TimedAdvice | ModelUse) -> None:
         if self._writer is not None:
             with self._saving():
-                self._writer.add(message)
+                self._writer.add(item)
 
     def _open_folder(self, info: SourceInfo) -> None:
         plan = self.plan

@@ -1,0 +1,33 @@
+from engine.dsp.condition import State
+from engine.estimation.advisor import Advisor
+from engine.estimation.estimates import Interval, ModeEstimate, Status
+from engine.job import Job
+from engine.update import Update
+from engine.worker.advising import FAILED, Advising, Moments
+
+STATES = {"a": State.AIR, "s": State.STABLE, "c": State.CHATTER, "f": State.FAULT}
+MODE = ModeEstimate(1, Status.TRACKED, Interval(900, 899, 901), Interval(0.01, 0.009, 0.011))
+
+
+def updates(story):
+    """One letter a second."""
+    return [
+        Update(index, float(index), index, STATES[letter], in_cut=letter != "a", modes=(MODE,))
+        for index, letter in enumerate(story)
+    ]
+
+
+def test_a_replay_asks_at_the_first_modes_the_first_chatter_and_the_end_of_each_pass():
+    moments = Moments()
+    picks = {update.index: picked.index for update in updates("assssasscsccsffaa") if (picked := moments.pick(update))}
+    assert picks == {1: 1, 5: 4, 8: 8, 15: 12}
+
+
+def test_an_advisor_that_fails_withdraws_its_advice_and_stops_nothing(monkeypatch):
+    monkeypatch.setattr(Advisor, "advise", lambda *_: 1 / 0)
+    given = []
+    advising = Advising(Job(), replay=True, on_change=given.append)
+    for update in updates("asssa" * 30):
+        advising.see(update)
+    advising.close()
+    assert [(item.time_s, item.advice) for item in given] == [(1, FAILED)]
