@@ -1,12 +1,21 @@
 """One reader per file format, all returning one recording type."""
 
-from pathlib import Path
-
-from engine.formats.audio import read_audio
+from engine.formats.errors import ChooseChannelError, MissingRateError, SpectrumError
+from engine.formats.opening import SUFFIXES, open_recording
 from engine.formats.recording import Channel, Recording
+from engine.formats.response import Response, read_response
+from engine.formats.units import quantity, si_factor
 
-__all__ = ["Channel", "Recording", "open_recording"]
-
-
-def open_recording(path: str | Path, *, rate_hz: float | None = None, channel: int | str | None = None) -> Recording:
-    return read_audio(Path(path))
+__all__ = [
+    "SUFFIXES",
+    "Channel",
+    "ChooseChannelError",
+    "MissingRateError",
+    "Recording",
+    "Response",
+    "SpectrumError",
+    "open_recording",
+    "quantity",
+    "read_response",
+    "si_factor",
+]

@@ -24,7 +24,7 @@ class Channel:
 class Recording:
     """Evenly spaced samples, read on demand as float64 (samples, channels). Missing samples are NaN.
 
-    It holds no open file, so it needs no closing and several threads may read it at once.
+    It needs no closing, and several threads may read it at once.
     """
 
     path: Path
@@ -34,6 +34,7 @@ class Recording:
     stream: Callable[[int], Chunks] = field(repr=False)  # From a sample on, in pieces of any size.
     clip_level: float | None = None  # Where the converter saturates, if the format says.
     notes: tuple[str, ...] = ()  # What the user should know about how the file was read.
+    first_number: int = 1  # Of its first channel, where the file has others at another rate.
 
     @property
     def duration_s(self) -> float:
@@ -41,7 +42,7 @@ class Recording:
 
     def column(self, channel: int | str) -> int:
         """The column, from 0, of a channel given by its name or its number from 1."""
-        return find_channel(self.path, self.channels, channel)
+        return find_channel(self.path, self.channels, channel, first_number=self.first_number)
 
     def blocks(self, size: int, *, start: int = 0) -> Iterator[FloatArray]:
         """Blocks of `size` samples from `start` to the end; only the last may be shorter."""
@@ -68,14 +69,16 @@ class Recording:
                 yield block
 
 
-def find_channel(path: Path, channels: tuple[Channel, ...], wanted: int | str) -> int:
-    names = [channel.name.casefold() for channel in channels]
-    text = str(wanted).strip().casefold()
-    if text.isdecimal() and 1 <= int(text) <= len(channels):
-        return int(text) - 1
-    if text in names:
-        return names.index(text)
-    listing = ", ".join(f"{number} {channel.name}" for number, channel in enumerate(channels, 1))
+def find_channel(path: Path, channels: tuple[Channel, ...], wanted: int | str, *, first_number: int = 1) -> int:
+    names = [" ".join(channel.name.casefold().split()) for channel in channels]
+    text = " ".join(str(wanted).casefold().split())
+    if text.isdecimal() and len(text) < 9 and 0 <= int(text) - first_number < len(channels):
+        return int(text) - first_number
+    for column, (name, channel) in enumerate(zip(names, channels, strict=True)):
+        unit = channel.unit.casefold()
+        if text in (name, f"{name} ({unit})", f"{name} [{unit}]", f"{name}({unit})", f"{name}[{unit}]"):
+            return column
+    listing = ", ".join(f"{number} {channel.name}" for number, channel in enumerate(channels, first_number))
     near = difflib.get_close_matches(text, names, n=1)
     hint = f' Did you mean "{channels[names.index(near[0])].name}"?' if near else ""
     raise WallwatchError(f'{path} has no channel "{wanted}".{hint} Give a name or number from: {listing}.')

@@ -5,29 +5,65 @@ from pathlib import Path
 from typing import Any
 
 import tomli_w
-from pydantic import ValidationError
 
+from engine.atomic import write_atomically
 from engine.errors import WallwatchError
+from engine.job.checks import find_problems
 from engine.job.schema import JOB_FORMAT, Job
+from engine.job.syntax import explain_syntax
+from engine.job.typed import validate
 
-
-def job_from_dict(table: dict[str, Any], *, source: str = "The job") -> Job:
-    try:
-        return Job.model_validate(table)
-    except ValidationError as error:
-        raise WallwatchError(f"{source}: {error}") from error
-
-
-def job_to_dict(job: Job) -> dict[str, Any]:
-    return {"format": JOB_FORMAT} | job.model_dump(mode="json", exclude_none=True)
+MAX_CHARACTERS = 100_000
+MAX_LINE_CHARACTERS = 4_000
+_PROBLEMS_SHOWN = 8
 
 
 def load_job(path: str | Path) -> Job:
-    return job_from_dict(tomllib.loads(Path(path).read_text(encoding="utf-8-sig")), source=str(path))
+    try:
+        with Path(path).open(encoding="utf-8-sig", errors="replace") as file:
+            text = file.read(MAX_CHARACTERS + 1)
+    except OSError as error:
+        raise WallwatchError(f"{path} cannot be opened: {error.strerror}. Check the path of the job file.") from error
+    if not text.strip():
+        raise WallwatchError(f"{path} is empty. Fill it in, or go without a job file.")
+    if len(text) > MAX_CHARACTERS or max(map(len, text.split("\n"))) > MAX_LINE_CHARACTERS:
+        raise WallwatchError(f"{path} is too long for a job file. Check that it is the right file.")
+    try:
+        table = tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise WallwatchError(f"{path}, {explain_syntax(text, error)}") from error
+    except RecursionError as error:
+        raise WallwatchError(f"{path} has lists nested too deeply. Check that it is the right file.") from error
+    return job_from_dict(table, source=str(path))
 
 
 def save_job(job: Job, path: str | Path) -> None:
-    Path(path).write_text(tomli_w.dumps(job_to_dict(job)), encoding="utf-8")
+    write_atomically(Path(path), tomli_w.dumps(job_to_dict(job)).encode(errors="replace"))
+
+
+def job_from_dict(table: dict[str, Any], *, source: str = "The job") -> Job:
+    """Checks everything that a job file is checked for. `source` names it in the message."""
+    version = table.get("format")
+    if isinstance(version, int | float) and version > JOB_FORMAT:
+        raise WallwatchError(
+            f"{source} has job format {version}, which is newer than this Wallwatch's {JOB_FORMAT}. Update Wallwatch."
+        )
+    job, problems = validate(table)
+    if job and not (problems := find_problems(job)):
+        return job
+    separator = " " if len(problems) == 1 else "\n  "
+    raise WallwatchError(separator.join([f"{source}:", *problems[:_PROBLEMS_SHOWN]]))
+
+
+def job_to_dict(job: Job) -> dict[str, Any]:
+    """Plain values for TOML or JSON. Defaults are written out, so that a later release reads the same job."""
+
+    def given(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: given(item) for key, item in value.items() if item not in (None, "", [])}
+        return [given(item) for item in value] if isinstance(value, list) else value
+
+    return dict(given(job.model_dump(mode="json")))
 
 
 def override(
@@ -38,13 +74,25 @@ def override(
     sensor: str | None = None,
     channel: int | str | None = None,
 ) -> Job:
+    """The job with command-line options in place. The kind and the channel are its first vibration sensor's."""
     table = job_to_dict(job)
-    for part, key, value in (
-        (table["cut"], "spindle_rpm", rpm),
-        (table["tool"], "flutes", flutes),
-        (table["sensor"][0], "kind", sensor),
-        (table["sensor"][0], "channel", channel),
-    ):
-        if value is not None:
-            part[key] = value
-    return job_from_dict(table, source="The options")
+    first = table["sensor"][next(iter(job.vibration_columns), 0)]
+    if flutes is not None and flutes != job.tool.flutes:
+        table["tool"].pop("pitch_deg", None)  # It was another cutter's.
+    options = [
+        (option, part, key, value)
+        for option, part, key, value in (
+            ("--rpm", table["cut"], "spindle_rpm", rpm),
+            ("--flutes", table["tool"], "flutes", flutes),
+            ("--sensor", first, "kind", sensor),
+            ("--channel", first, "channel", channel),
+        )
+        if value is not None
+    ]
+    for _, part, key, value in options:
+        part[key] = value
+    return (
+        job_from_dict(table, source=" ".join(f"{option} {value}" for option, _, _, value in options))
+        if options
+        else job
+    )

@@ -98,6 +98,10 @@ class Sensor(Table):
     iepe: bool | None = None  # NI inputs: power the sensor. By default, accelerometers and microphones.
     pulses_per_rev: Annotated[int, Field(ge=1)] = 1
 
+    @property
+    def powered(self) -> bool:
+        return self.kind in ("accelerometer", "microphone") if self.iepe is None else self.iepe
+
 
 class Limit(Table):
     """Bounds on one mode, counted from 1. Passing one raises a warning."""
@@ -110,7 +114,7 @@ class Limit(Table):
 
 
 class Job(Table):
-    format: int = JOB_FORMAT
+    format: Annotated[int, Field(ge=1, le=JOB_FORMAT)] = JOB_FORMAT
     name: str = ""
     wall: Wall | None = None
     tool: Tool = Tool()
