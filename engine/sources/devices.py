@@ -9,9 +9,7 @@ from engine.sources.child import Child, Send
 from engine.sources.device import CONNECT_S, Device, DeviceSource
 from engine.sources.nidaq import PREFIX, ni_devices, stream_ni
 from engine.sources.soundcard import sound_cards, stream_sound_card, usual_rate_hz
-
-MIN_RATE_HZ = 1000
-MAX_RATE_HZ = 384000
+from engine.sources.source import check_rate
 
 
 @dataclass(frozen=True)
@@ -22,8 +20,8 @@ class DeviceList:
 
 def device_source(name: str, *, rate_hz: float | None = None) -> DeviceSource:
     """The input of that name, or the only one whose name holds it."""
-    if rate_hz is not None and not MIN_RATE_HZ <= rate_hz <= MAX_RATE_HZ:
-        raise WallwatchError(f"An input cannot run at {rate_hz:g} Hz. Give a rate from {MIN_RATE_HZ} to {MAX_RATE_HZ}.")
+    if rate_hz is not None:
+        check_rate(name, rate_hz)
     if name.startswith(PREFIX):
         return DeviceSource(name, partial(stream_ni, name.removeprefix(PREFIX), rate_hz))
     return DeviceSource(name, partial(stream_sound_card, name, rate_hz))

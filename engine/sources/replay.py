@@ -12,7 +12,7 @@ from engine.events import Gap
 from engine.formats import Recording, open_recording
 from engine.job import Sensor
 from engine.sources.pace import FLAT_OUT_BLOCK_S, Pace
-from engine.sources.source import Block, SourceInfo
+from engine.sources.source import Block, SourceInfo, check_rate
 
 NO_SAMPLES = "The recording holds no samples here"
 
@@ -43,6 +43,7 @@ class ReplaySource:
         recording = self._recording
         if isinstance(recording, Path):
             recording = open_recording(recording, rate_hz=self._stated_rate_hz, channel=sensors[0].channel)
+        check_rate(str(recording.path), recording.rate_hz)
         self._rate_hz = recording.rate_hz
         columns = self._columns or tuple(recording.column(sensor.channel) for sensor in sensors)
         self._rest = Block(np.empty((0, len(recording.channels))))

@@ -7,10 +7,21 @@ from typing import Literal, Protocol
 import numpy as np
 
 from engine.arrays import FloatArray
+from engine.errors import WallwatchError
 from engine.job import Sensor
 
 # No source lets `read` wait longer, so that its thread notices a stop.
 READ_WAIT_S = 0.05
+# Slower gives an update too few samples. Faster is far beyond any mode, and only fills memory.
+MIN_RATE_HZ, MAX_RATE_HZ = 100, 1_000_000
+
+
+def check_rate(name: str, rate_hz: float) -> None:
+    if not MIN_RATE_HZ <= rate_hz <= MAX_RATE_HZ:
+        raise WallwatchError(
+            f"{name} cannot be analysed at {rate_hz:g} samples a second. "
+            f"Give a rate from {MIN_RATE_HZ} Hz to {MAX_RATE_HZ / 1e6:g} MHz, or record or resample it at one."
+        )
 
 
 @dataclass(frozen=True)
