@@ -3,6 +3,7 @@
 Nothing here knows what the tracker believes: a belief that went into a summary would come back as evidence.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +13,7 @@ from engine.dsp.bands import Band, without_tones
 from engine.dsp.flights import Flights, ring_down, tooth_flights
 from engine.dsp.floor import Floor
 from engine.estimation.flight_evidence import FLIGHT_FEATURES, FlightEvidence
-from engine.job import SensorKind
+from engine.job import Job, SensorKind
 
 # A model only understands the summary it was trained on. Raise this with any change to the numbers below.
 SUMMARY_VERSION = 1
@@ -47,6 +48,12 @@ class Summary:
     @staticmethod
     def empty() -> "Summary":
         return Summary(np.zeros((0, SUMMARY_SIZE), np.float32), np.zeros((0, 4)), np.zeros(0))
+
+
+def listening_columns(job: Job, usable: Sequence[bool] = ()) -> list[int]:
+    """The sensors to estimate from. A microphone's echo would only spoil what a sensor on the wall gives."""
+    columns = [i for i in job.vibration_columns if not usable or usable[i]]
+    return [i for i in columns if job.sensor[i].kind != "microphone"] or columns
 
 
 def summarise(window: Window, band: Band) -> Summary:

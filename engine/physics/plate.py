@@ -3,12 +3,14 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.polynomial import Chebyshev, chebyshev, legendre
 from numpy.typing import ArrayLike
 from scipy.linalg import eigh
+from scipy.optimize import linear_sum_assignment
 
 from engine.arrays import FloatArray
 from engine.job import Sensor, Wall
@@ -47,6 +49,7 @@ class Build:
 AS_DRAWN = Build()
 
 
+@cache
 class Basis:
     """Orthonormal polynomials on [0, 1] that vanish to the given order at each end."""
 
@@ -80,6 +83,13 @@ class PlateModes:
         """Shapes at the points (u, v), in 1/sqrt(kg), as (modes, *points)."""
         u, v = np.broadcast_arrays(u, v)
         return (self.plate.deflections(u, v) @ self.vectors).T.reshape(-1, *u.shape)
+
+    def following(self, before: "PlateModes") -> "PlateModes":
+        """The modes most like those before, in their order and with their signs, so that modes can cross."""
+        overlap = before.vectors.T @ self.vectors / np.linalg.norm(self.vectors, axis=0)
+        rows, order = linear_sum_assignment(-np.abs(overlap))
+        signs = np.where(overlap[rows, order] < 0, -1, 1)
+        return PlateModes(self.frequency_hz[order], self.vectors[:, order] * signs, self.plate)
 
 
 class Plate:
