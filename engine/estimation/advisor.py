@@ -117,7 +117,7 @@ class Advisor:
             return [None]
         if number != update.pass_number:
             return [Place(number, progress) for progress in PLACES]
-        rest = [Place(number, progress) for progress in PLACES if progress > (belief.progress or 0)]
+        rest = [Place(number, progress) for progress in PLACES if progress > belief.progress]
         return [None, *rest, *(Place(number + 1, progress) for progress in PLACES[::2] if number < belief.passes)]
 
     def _force_scales(self, update: Update, cutter: Cutter, rpm: float, depth_m: float) -> FloatArray:

@@ -62,7 +62,7 @@ def forecast(job: Job, update: Update) -> tuple[PassForecast, ...]:
 def next_pass(update: Update) -> int:
     """The pass being cut or, in the air, the one to come. After the job's last comes a new part's first."""
     belief = update.belief
-    if update.pass_number and (update.in_cut or (belief and 0 < (belief.progress or 0) < PLACES[-1])):
+    if update.pass_number and (update.in_cut or (belief and 0 < belief.progress < 1)):
         return update.pass_number  # Also in a feed hold.
     return update.pass_number % belief.passes + 1 if belief and belief.passes else update.pass_number + 1
 
@@ -85,7 +85,7 @@ class ChatterWatch:
         job, belief, rpm = self._job, update.belief, update.spindle_rpm
         if update.state != State.STABLE or not (belief and belief.passes and rpm and job.wall):
             return ""
-        cutter, progress = Cutter.of(job, update.pass_number - 1), belief.progress or 0.0
+        cutter, progress = Cutter.of(job, update.pass_number - 1), belief.progress
         tracked = any(mode.status == Status.TRACKED for mode in update.modes)
         if not (cutter and tracked and job.cut.axial_depth_mm and job.cut.feed_per_tooth_mm and update.pass_number):
             return ""

@@ -21,9 +21,9 @@ STEPS_PER_CYCLE = (14, 5)  # Of the lowest mode and of the highest.
 STEPS_PER_CONTACT = (10, 4000)
 # Tooth periods simulated: enough for the other multipliers to fade, which takes some decay times of the free wall.
 DECAY_TIMES = 8
-PERIODS = (16, 160)
+PERIODS = (10, 160)
 # A mode whose resonance is this much stiffer than the most flexible one's does not set the limit.
-NEGLIGIBLE_COMPLIANCE = 0.02
+NEGLIGIBLE_COMPLIANCE = 0.05
 RUNAWAY_PER_S = 1e4
 
 
@@ -67,26 +67,35 @@ def growth_rate(cutter: Cutter, dynamics: Dynamics, rpm: ArrayLike, depth_m: Arr
     steps = np.clip(np.ceil(steps_per_s * window / spin), *STEPS_PER_CONTACT).astype(np.int64)
     decay_per_s = np.median((damping * omega).min(axis=0))
     periods = np.clip(DECAY_TIMES / decay_per_s * spin / pitch.mean(), *PERIODS).astype(np.int64)
-    rates = _growth(
-        _directional_integrals(cutter, depth_m, window),
-        window,
-        pitch,
-        spin,
-        steps,
-        periods * (2 if len(pitch) > 1 else 1),
-        omega * (-damping + 1j * np.sqrt(1 - damping**2)),
-        shape**2,
-        along_feed[kept].astype(np.int64),
-        np.full(walls, dynamics.force_scale, float),
-        np.full(walls, dynamics.process_damping_scale * cutter.process_damping_n_per_m * 2 / cutter.diameter_m, float),
-    )
+    inverse_mass, axis = shape**2, along_feed[kept].astype(np.int64)
+    poles = omega * (-damping + 1j * np.sqrt(1 - damping**2))
+    integrals = _directional_integrals(cutter, depth_m, window)
+    force_scale = np.full(walls, dynamics.force_scale, float)
+    damper = np.full(walls, dynamics.process_damping_scale * cutter.process_damping_n_per_m * 2 / cutter.diameter_m)
+    rates = np.empty((walls, len(rpm), len(depth_m)))
+    lanes = walls * len(depth_m)
+    for s in range(len(rpm)):
+        dt = window / spin[s] / steps[s]
+        flight = poles * ((pitch - window) / spin[s])[:, None, None]
+        # A floor on the decay keeps the state out of the slow subnormal numbers.
+        turns = np.exp(np.concatenate([poles[None] * dt, np.maximum(flight.real, -12) + 1j * flight.imag]))
+        modal = np.concatenate([[inverse_mass * dt / poles.imag, poles.imag], turns.real, turns.imag])
+        mobility = np.array([inverse_mass[axis == a].sum(axis=0) * dt / 2 for a in range(1 + axis.max())])
+        per_tooth = np.empty(lanes)
+        for first in range(0, lanes, LANES):
+            wall, depth = np.divmod(np.arange(first, min(first + LANES, lanes)), len(depth_m))
+            contact = _contact(integrals, window, steps[s], wall, depth, force_scale, damper / spin[s], mobility)
+            per_tooth[first : first + LANES] = _power_iteration(
+                modal.take(wall, axis=2).astype(np.float32), contact, axis, periods[s] * min(len(pitch), 2)
+            )
+        rates[:, s] = per_tooth.reshape(walls, -1) * spin[s] / pitch.mean()
     return np.nan_to_num(rates, nan=RUNAWAY_PER_S, posinf=RUNAWAY_PER_S, neginf=RUNAWAY_PER_S)
 
 
 def _directional_integrals(cutter: Cutter, depth_m: FloatArray, window: float) -> FloatArray:
     """Running integrals over the contact of the directional factors, as (6, depths, ANGLES + 1).
 
-    They are the stiffnesses yy, yx, xy and xx, then the length of edge that damps y and x.
+    For y and then x, they are its own stiffness, the length of edge that damps it, and the stiffness from the other.
     """
     step = cutter.arc_rad / ANGLES
     phi = (np.arange(ANGLES) + 0.5) * step + (math.pi - cutter.arc_rad) * cutter.down
@@ -94,7 +103,7 @@ def _directional_integrals(cutter: Cutter, depth_m: FloatArray, window: float) -
     rubbing = cutter.edge_n_per_m / RUBBING_CHIP_M * (cutter.feed_m * sin < RUBBING_CHIP_M)
     tangential, normal = cutter.tangential_pa + rubbing, cutter.normal_pa + rubbing
     y, x = tangential * sin - normal * cos, -tangential * cos - normal * sin
-    once = np.cumsum([y * cos, y * sin, x * cos, x * sin, cos**2, sin**2], axis=1) * step
+    once = np.cumsum([y * cos, cos**2, y * sin, x * sin, sin**2, x * cos], axis=1) * step
     twice = np.pad(np.cumsum(once - np.diff(once, prepend=0) / 2, axis=1) * step, ((0, 0), (1, 0)))
 
     # Summing over the helix is one integral in angle, and the running integral is the other.
@@ -108,88 +117,66 @@ def _directional_integrals(cutter: Cutter, depth_m: FloatArray, window: float) -
     return (spread * depth_m[:, None, None] / lag).sum(axis=3)
 
 
-@njit(cache=True, nogil=True, fastmath={"contract", "reassoc", "arcp"}, error_model="numpy")
-def _growth(
+@njit(cache=True, nogil=True, error_model="numpy")
+def _contact(
     integrals: np.ndarray,
     window: float,
-    pitch: np.ndarray,
-    spins: np.ndarray,
-    steps: np.ndarray,
-    periods: np.ndarray,
-    poles: np.ndarray,
-    inverse_mass: np.ndarray,
-    axis: np.ndarray,
+    steps: int,
+    wall: np.ndarray,
+    depth: np.ndarray,
     force_scale: np.ndarray,
-    damping_scale: np.ndarray,
+    damper: np.ndarray,
+    mobility: np.ndarray,
 ) -> np.ndarray:
-    (modes, walls), depths = poles.shape, integrals.shape[1]
-    rates = np.empty((walls, len(spins), depths))
-    for s, spin in enumerate(spins):
-        dt = window / spin / steps[s]
-        factors = np.empty((6, steps[s], depths))
-        edges, grid = np.linspace(0, ANGLES, steps[s] + 1), np.arange(ANGLES + 1.0)
-        for k in range(6):
-            for d in range(depths):
-                factors[k, :, d] = np.diff(np.interp(edges, grid, integrals[k, d])) * steps[s] / window
-        turn = np.exp(poles * dt)
-        # A floor on the decay keeps the state out of the slow subnormal numbers.
-        flight = poles * ((pitch - window) / spin).reshape(-1, 1, 1)
-        flight = np.exp(np.maximum(flight.real, -12.0) + 1j * flight.imag)
-        for first in range(0, walls * depths, LANES):
-            lanes = min(LANES, walls * depths - first)
-            modal = np.empty((4, modes, lanes), np.float32)
-            flights = np.empty((2, len(pitch), modes, lanes), np.float32)
-            contact = np.zeros((6 if axis.any() else 2, steps[s], lanes), np.float32)
-            for i in range(lanes):
-                w, d = divmod(first + i, depths)
-                mobility = np.zeros(2)
-                for m in range(modes):
-                    modal[0, m, i], modal[1, m, i] = turn[m, w].real, turn[m, w].imag
-                    modal[2, m, i], modal[3, m, i] = inverse_mass[m, w] * dt / poles[m, w].imag, poles[m, w].imag
-                    mobility[axis[m]] += inverse_mass[m, w] * dt / 2
-                    for p in range(len(pitch)):
-                        flights[0, p, m, i], flights[1, p, m, i] = flight[p, m, w].real, flight[p, m, w].imag
-                for n in range(steps[s]):
-                    for a in range(2 if len(contact) > 2 else 1):
-                        # Process damping acts on the velocity halfway through the kick, which is stable at any step.
-                        damper = factors[4 + a, n, d] * damping_scale[w] / spin
-                        implicit = 1 / (1 + damper * mobility[a])
-                        contact[3 * a, n, i] = factors[3 * a, n, d] * force_scale[w] * implicit
-                        contact[3 * a + 1, n, i] = damper * implicit
-                        if len(contact) > 2:
-                            contact[3 * a + 2, n, i] = factors[1 + a, n, d] * force_scale[w] * implicit
-            per_tooth = _power_iteration(modal, flights, contact, axis, periods[s])
-            for i in range(lanes):
-                w, d = divmod(first + i, depths)
-                rates[w, s, d] = per_tooth[i] * spin / pitch.mean()
-    return rates
+    """Each lane's mean directional factors in each step, as (axes, 3, steps, lanes)."""
+    axes = len(mobility)
+    means = np.empty((3 * axes, integrals.shape[1]))
+    contact = np.empty((axes, 3, steps, len(wall)), np.float32)
+    for n in range(steps):
+        start, stop = ANGLES * n / steps, ANGLES * (n + 1) / steps
+        a, b = int(start), min(int(stop), ANGLES - 1)
+        for k in range(3 * axes):
+            for d in range(integrals.shape[1]):
+                low = integrals[k, d, a] + (start - a) * (integrals[k, d, a + 1] - integrals[k, d, a])
+                high = integrals[k, d, b] + (stop - b) * (integrals[k, d, b + 1] - integrals[k, d, b])
+                means[k, d] = (high - low) * steps / window
+        for a in range(axes):
+            for i in range(len(wall)):
+                w, d = wall[i], depth[i]
+                # Process damping acts on the velocity halfway through the kick, which is stable at any step.
+                damping = means[3 * a + 1, d] * damper[w]
+                implicit = 1 / (1 + damping * mobility[a, w])
+                contact[a, 0, n, i] = means[3 * a, d] * force_scale[w] * implicit
+                contact[a, 1, n, i] = damping * implicit
+                contact[a, 2, n, i] = means[3 * a + 2, d] * force_scale[w] * implicit
+    return contact
 
 
 @njit(cache=True, nogil=True, fastmath={"contract", "reassoc", "arcp"}, error_model="numpy")
-def _power_iteration(
-    modal: np.ndarray, flights: np.ndarray, contact: np.ndarray, axis: np.ndarray, periods: int
-) -> np.ndarray:
-    """Each lane's logarithmic growth per tooth. A mode's state is complex, with its displacement as imaginary part."""
-    (modes, lanes), steps, axes = modal.shape[1:], contact.shape[1], 2 if len(contact) > 2 else 1
-    real, imag = modal[2] + np.float32(1e-30), np.zeros((modes, lanes), np.float32)
-    for i in range(lanes):
-        real[:, i] /= real[:, i].max()
-    surface = np.zeros((axes, steps, lanes), np.float32)
-    position, velocity, force = (
-        np.zeros((2, lanes), np.float32),
-        np.zeros((2, lanes), np.float32),
-        np.zeros((2, lanes), np.float32),
-    )
-    scale, total, weights = np.empty(lanes, np.float32), np.zeros(lanes, np.float32), 0.0
+def _power_iteration(modal: np.ndarray, contact: np.ndarray, axis: np.ndarray, periods: int) -> np.ndarray:
+    """Each lane's logarithmic growth per tooth. A mode's state is complex, with its displacement as imaginary part.
+
+    `modal` is (rows, modes, lanes): the kick of a unit force, the frequency, then the real and after them the imaginary
+    parts of the turns in one step and in each tooth's flight.
+    """
+    (rows, modes, lanes), axes, steps = modal.shape, len(contact), contact.shape[2]
+    turns, single = rows // 2 - 1, np.float32
+    state, surface = np.zeros((2, modes, lanes), single), np.zeros((axes, steps, lanes), single)
+    motion, work = np.zeros((3, axes, lanes), single), np.zeros((2, lanes), single)
+    real, imag, position, velocity, force = state[0], state[1], motion[0], motion[1], motion[2]
+    scale, total, weights = work[0], work[1], 0.0
+    for m in range(modes):
+        for i in range(lanes):
+            real[m, i] = modal[0, m, i] * single(1e6) + single(1e-6)
     for period in range(periods):
         for n in range(steps):
             for a in range(axes):
                 for i in range(lanes):
                     chip = position[a, i] - surface[a, n, i]
-                    force[a, i] = contact[3 * a, n, i] * chip - contact[3 * a + 1, n, i] * velocity[a, i]
+                    force[a, i] = contact[a, 0, n, i] * chip - contact[a, 1, n, i] * velocity[a, i]
                 if axes == 2:
                     for i in range(lanes):
-                        force[a, i] += contact[3 * a + 2, n, i] * (position[1 - a, i] - surface[1 - a, n, i])
+                        force[a, i] += contact[a, 2, n, i] * (position[1 - a, i] - surface[1 - a, n, i])
             for a in range(axes):
                 for i in range(lanes):
                     surface[a, n, i] = position[a, i]
@@ -197,37 +184,36 @@ def _power_iteration(
             for m in range(modes):
                 a = axis[m]
                 for i in range(lanes):
-                    kicked = real[m, i] + modal[2, m, i] * force[a, i]
-                    re = modal[0, m, i] * kicked - modal[1, m, i] * imag[m, i]
-                    im = modal[1, m, i] * kicked + modal[0, m, i] * imag[m, i]
+                    kicked, cos, sin = real[m, i] + modal[0, m, i] * force[a, i], modal[2, m, i], modal[2 + turns, m, i]
+                    re, im = cos * kicked - sin * imag[m, i], sin * kicked + cos * imag[m, i]
                     real[m, i], imag[m, i] = re, im
                     position[a, i] += im
-                    velocity[a, i] += modal[3, m, i] * re
+                    velocity[a, i] += modal[1, m, i] * re
 
-        scale[:] = 1e-30
-        for m in range(modes):
-            for i in range(lanes):
-                scale[i] += real[m, i] ** 2 + imag[m, i] ** 2
         # A smooth window over the later periods averages out the beat between multipliers of like size.
         weight = math.sin(math.pi * max(1.25 * (period + 0.5) / periods - 0.25, 0.0)) ** 2
         weights += weight
         for i in range(lanes):
-            scale[i] = np.float32(1) / np.sqrt(scale[i])
-        if weight > 0:
-            for i in range(lanes):
-                total[i] -= np.float32(weight) * np.log(scale[i])
+            energy = single(1e-30)
+            for m in range(modes):
+                energy += real[m, i] * real[m, i] + imag[m, i] * imag[m, i]
+            scale[i] = single(1) / np.sqrt(energy)
+            total[i] -= single(weight) * np.log(scale[i])
+            for a in range(axes):
+                position[a, i] = velocity[a, i] = 0
         for a in range(axes):
             for n in range(steps):
                 for i in range(lanes):
                     surface[a, n, i] *= scale[i]
-        position[:] = velocity[:] = 0
-        p = period % flights.shape[1]
+        flight = 3 + period % (turns - 1)
         for m in range(modes):
             a = axis[m]
             for i in range(lanes):
-                re = (flights[0, p, m, i] * real[m, i] - flights[1, p, m, i] * imag[m, i]) * scale[i]
-                im = (flights[1, p, m, i] * real[m, i] + flights[0, p, m, i] * imag[m, i]) * scale[i]
-                real[m, i], imag[m, i] = re + np.float32(1e-12), im
+                cos, sin = modal[flight, m, i] * scale[i], modal[flight + turns, m, i] * scale[i]
+                re, im = cos * real[m, i] - sin * imag[m, i], sin * real[m, i] + cos * imag[m, i]
+                real[m, i], imag[m, i] = re + single(1e-12), im
                 position[a, i] += im
-                velocity[a, i] += modal[3, m, i] * re
-    return total / weights
+                velocity[a, i] += modal[1, m, i] * re
+    for i in range(lanes):
+        total[i] /= weights
+    return total

@@ -35,7 +35,7 @@ class Trait(Enum):
 
 
 # How often a cut of no named family has each trait.
-USUAL = {Trait.STABLE: 0.85, Trait.CLUTTER: 0.55, Trait.PLAIN_CHAIN: 0.25}
+USUAL = {Trait.STABLE: 0.9, Trait.CLUTTER: 0.55, Trait.PLAIN_CHAIN: 0.25}
 TROUBLES = {
     Trait.NO_FLIGHT: 0.08,
     Trait.NOT_A_PLATE: 0.12,
@@ -115,6 +115,20 @@ FAMILIES = {
         axial_depth_mm=(1.8, 2.2),
         radial_depth_mm=(0.9, 1),
         passes=(17, 17),
+    ),
+    "chatter-prone": _family(
+        Trait.CHATTER,
+        first_mode_hz=(1400, 3000),
+        length_over_height=(1.5, 2.6),
+        damping_ratio=(0.006, 0.03),
+        diameter_mm=(10, 16),
+        flutes=(2, 3),
+        spindle_rpm=(6000, 14000),
+        feed_per_tooth_mm=(0.08, 0.14),
+        axial_depth_mm=(1.5, 2.5),
+        radial_depth_mm=(0.5, 1),
+        passes=(10, 10),
+        rates_hz=(25600,),
     ),
     "noisy": _family(snr_db=(20, 20)),
     "chatter": _family(Trait.CHATTER, **FAST, axial_depth_mm=(1.5, 2.2)),

@@ -15,7 +15,7 @@ from engine.physics.stability import Dynamics, growth_rate
 PLACES = np.array([0.0, 0.5, 1.0])
 SPEED_SPREAD = 0.12
 SPEEDS = 10
-DEPTH_FACTORS = np.array([1, 0.7, 0.45, 0.25])
+DEPTH_FACTORS = np.array([1, 0.75, 0.55, 0.4, 0.25, 0.15])
 DEPTH_MARGIN = 1.25
 # The share of places that chatter in a cut that goes in and out of chatter.
 CHATTERING_SHARE = 0.5

@@ -22,6 +22,7 @@ USUAL_RPM = 7000.0
 CYCLES_PER_TOOTH = (0.8, 120)  # Of the first mode.
 SAMPLES_PER_CYCLE = (3.5, 600)
 DEEPEST_SHARE = 0.3  # Of the wall's thickness that one side's cut removes.
+THICKER_WHEN_LOW = 0.55  # As a power of frequency. It keeps large walls about as stiff as small ones.
 LONGEST_S = 60.0
 NO_SPINDLE_S = 10.0
 NO_SPINDLE = frozenset({Trait.TAPS, Trait.SHAKER})
@@ -100,7 +101,9 @@ def _draw_wall(draws: Draws) -> Wall:
     ranges, like = draws.ranges, draws.ranges.job.wall if draws.ranges.job else None
     first_hz = draws.peaked(ranges.first_mode_hz, USUAL_FIRST_MODE_HZ)
     if like is None:
-        thickness_mm = round(draws.log(*ranges.thickness_mm) * min(first_hz / USUAL_FIRST_MODE_HZ, 1) ** -0.35, 1)
+        thickness_mm = round(
+            draws.log(*ranges.thickness_mm) * min(first_hz / USUAL_FIRST_MODE_HZ, 1) ** -THICKER_WHEN_LOW, 1
+        )
         like = Wall(material=draws.pick(ranges.materials), length_mm=1, height_mm=1, thickness_mm=thickness_mm)
     if Trait.POCKET in draws.traits:
         like = like.model_copy(update={"left_edge": "clamped", "right_edge": draws.pick(("clamped", "supported"))})
