@@ -1,90 +1,81 @@
-"""Chatter: a line off the spindle harmonics that outweighs them, holds its frequency and does not die away."""
+"""Raises and releases the chatter alarm and the warning before it."""
 
-from dataclasses import dataclass
+from collections import deque
 
 import numpy as np
 
-from engine.dsp.comb import Comb
 from engine.dsp.condition import State
-from engine.dsp.hearing import Heard
-from engine.dsp.speed import CERTAIN
+from engine.dsp.symptoms import Imbalance, Suspect
 
-# Power in displacement is power in the signal over frequency to this.
-DISPLACEMENT_EXPONENT = {"accelerometer": 4, "microphone": 4, "velocity": 2, "displacement": 0, "force": 0}
-REACH = 2.5  # Below a line's frequency over this, only tooth harmonics are weighed against it: rumble would rule.
-MIN_SIGNAL_SHARE = 0.02  # A line with less of the signal's own power is not what is shaking the wall.
-MIN_PROMINENCE = 40.0
-MANY_SIDEBANDS = 10
-BESIDE_TOOTH = 0.012  # A tooth harmonic can seem this far off its place when the speed dips or the load swings.
-
-PLAIN_SHARE = 0.6  # Chatter at first sight.
-ALARM_SHARE = 0.3  # Chatter when seen twice running.
-HOLD_SHARE = 0.15
-WARNING_SHARE = 0.12
+# Bounds on a suspect's severity. A stable cut stays under about 0.1.
+PLAIN = 0.6  # Chatter at first sight.
+ALARM = 0.3  # Chatter when it lasts.
+HOLD = 0.15
+WARN = 0.1
 RELEASE_S = 0.25
 
-
-@dataclass(frozen=True)
-class Suspect:
-    """The strongest line off the spindle harmonics."""
-
-    hz: float
-    power: float
-    share: float  # Of the displacement power in the lines around and above it.
-
-
-def find_suspect(heard: Heard, comb: Comb) -> Suspect | None:
-    lines = heard.lines
-    off = ~comb.holds(lines, comb.spindle_hz) & (lines.prominence > MIN_PROMINENCE)
-    if not off.any():
-        return None
-    signal_share = lines.power / heard.spectrum.band_power(min(comb.tooth_hz, lines.hz[off][0]) / 2)
-    teeth = comb.holds(lines, comb.tooth_hz)
-    orders = np.rint(lines.hz / comb.tooth_hz)
-    beside = np.abs(lines.hz - orders * comb.tooth_hz) < np.minimum(BESIDE_TOOTH * lines.hz, 0.1 * comb.tooth_hz)
-    off &= (signal_share > MIN_SIGNAL_SHARE) & (~beside | np.isin(orders, orders[teeth]))
-    if not off.any():
-        return None
-
-    displacement = lines.power / lines.hz ** DISPLACEMENT_EXPONENT[heard.ear.kind]
-    first = np.searchsorted(lines.hz, lines.hz / REACH)
-    around = np.cumsum(displacement[::-1])[::-1][first]
-    below = np.cumsum(np.append(0, displacement * (teeth & (lines.prominence > MIN_PROMINENCE))))[first]
-    share = displacement / (around + below)
-    if comb.sidebands >= MANY_SIDEBANDS:
-        # A high mode moves the wall little. Its chatter shows by ruling the signal and by modulating the cut.
-        share = np.maximum(share, np.minimum(signal_share, displacement / around))
-    elif comb.evidence < CERTAIN:
-        share = np.minimum(share, signal_share)  # Few lines stand above the noise, so they are no measure.
-    best = int(np.argmax(share * off))
-    return Suspect(float(lines.hz[best]), float(lines.power[best]), float(share[best]))
+# Chatter can lock onto the spindle and repeat every turn, as period doubling does under an even number of teeth.
+# It then looks like runout, but runout does not grow during a pass.
+UNEVEN = 0.5  # The imbalance at which some teeth hardly cut.
+GROWN = 25.0  # Over the pass's lowest.
+STILL_GROWN = 6.0
 
 
 class ChatterAlarm:
+    """For one pass."""
+
     def __init__(self) -> None:
         self.state = State.STABLE
         self.hz: float | None = None
         self.share = 0.0
+        self.cause = ""
         self._last: Suspect | None = None
+        self._imbalances: deque[float] = deque(maxlen=3)
+        self._least_imbalance = np.inf
         self._calm_s = 0.0
 
-    def update(self, suspect: Suspect | None, *, step_s: float, trusted: bool, young: bool) -> None:
+    def update(
+        self, suspect: Suspect | None, imbalance: Imbalance | None, *, step_s: float, trusted: bool, young: bool
+    ) -> None:
         """`trusted`: the speed is sure and the cut is not ending. `young`: the wall still rings from the entry."""
-        last, self._last = self._last, suspect if trusted else None
         self.share = suspect.share if suspect else 0.0
-        if suspect and self.state is State.CHATTER and suspect.share > HOLD_SHARE:
-            self.hz, self._calm_s = suspect.hz, 0.0
-            return
-        state = State.STABLE
-        if suspect and trusted:
-            again = last is not None and abs(suspect.hz / last.hz - 1) < 0.03
-            lasting = again and last is not None and suspect.power > 0.7 * last.power and last.share > WARNING_SHARE
-            if (suspect.share > PLAIN_SHARE and not young) or (suspect.share > ALARM_SHARE and lasting):
-                state = State.CHATTER
-            elif suspect.share > WARNING_SHARE and (lasting or (suspect.share > ALARM_SHARE and not young)):
-                state = State.WARNING
+        state, hz = self._judge_suspect(suspect, trusted, young), suspect.hz if suspect else None
+        cause = "is not a spindle harmonic" if state is State.CHATTER else "is building up between the harmonics"
+        if self._locked_on(imbalance if trusted else None) and imbalance and state is not State.CHATTER:
+            state, hz, cause = State.CHATTER, imbalance.hz, "makes teeth skip the cut"
         self._calm_s += step_s
-        if suspect and (state is State.CHATTER or (state is State.WARNING and self.state is not State.CHATTER)):
-            self.state, self.hz, self._calm_s = state, suspect.hz, 0.0
-        elif self._calm_s > RELEASE_S:
-            self.state, self.hz = state, suspect.hz if suspect and state is State.WARNING else None
+        easing = state is State.STABLE or (state is State.WARNING and self.state is State.CHATTER)
+        if not easing or self._calm_s > RELEASE_S:
+            self.state, self.hz, self._calm_s = state, None if state is State.STABLE else hz, 0.0
+            self.cause = f"Vibration at {self.hz:.0f} Hz {cause}." if self.hz else ""
+
+    def _judge_suspect(self, suspect: Suspect | None, trusted: bool, young: bool) -> State:
+        last, self._last = self._last, suspect if trusted else None
+        if suspect is None:
+            return State.STABLE
+        if self.hz and self.state is State.CHATTER and suspect.severity > HOLD:
+            if trusted or abs(suspect.hz / self.hz - 1) < 0.03:
+                return State.CHATTER
+        if not trusted:
+            return State.STABLE
+        lasting = last is not None and (
+            min(last.modulation, suspect.modulation) > WARN
+            or (last.share > WARN and abs(suspect.hz / last.hz - 1) < 0.03 and suspect.power > 0.7 * last.power)
+        )
+        both = suspect.share > ALARM and suspect.modulation > ALARM
+        if (suspect.severity > ALARM and lasting) or ((suspect.share > PLAIN or both) and not young):
+            return State.CHATTER
+        if suspect.severity > WARN and (lasting or (suspect.share > ALARM and not young)):
+            return State.WARNING
+        return State.STABLE
+
+    def _locked_on(self, imbalance: Imbalance | None) -> bool:
+        if imbalance is None:
+            self._imbalances.clear()
+            return False
+        self._imbalances.append(imbalance.ratio)
+        if len(self._imbalances) == self._imbalances.maxlen:
+            self._least_imbalance = min(self._least_imbalance, max(self._imbalances))
+        if self.state is State.CHATTER:
+            return imbalance.ratio > max(UNEVEN, STILL_GROWN * self._least_imbalance)
+        return imbalance.ratio > max(UNEVEN, GROWN * self._least_imbalance)

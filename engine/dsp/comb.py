@@ -6,7 +6,6 @@ is scored by the log likelihood ratio against lines strewn at random. A finer co
 earns less for each, so a fraction of the true speed does not win.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,7 +23,6 @@ LOUDEST_COST = 10.0  # In a stable cut the loudest line is nearly always a tooth
 MIRROR_GAIN = 6.0  # Sidebands at the same distance on both sides of a line are the mark of chatter.
 MIN_SPACING_BINS = 2.5  # A Hann window does not resolve a finer comb.
 ON_COMB_ERRORS = 4.0
-ACCENT, ACCENT_ERRORS = 0.7, 3.0  # Tooth harmonics top their neighbours by 3 dB, and by this many standard errors.
 MAX_OVERTONE = 6
 MIN_TOOTH_SHARE = 0.3  # However large the runout, a cut shows its tooth harmonics.
 OVERTONE, STRAY = 6, 7  # The families after those about 0, the nearest, +-1 and +-2 times the chatter line.
@@ -62,19 +60,14 @@ def fit_comb(lines: Lines, *, flutes: int, prior: FloatArray, resolution_hz: flo
     return Comb(speed, flutes, evidence, int(matched), int(sidebands), error) if matched else None
 
 
-def accent(spectrum: LineSpectrum, lines: Lines, comb: Comb, periods: Sequence[int]) -> int | None:
-    """The n among `periods` for which every n-th harmonic of the tooth rate clearly stands above its neighbours."""
+def accent(spectrum: LineSpectrum, lines: Lines, comb: Comb, period: int) -> float:
+    """By how many standard errors every `period`-th tooth harmonic tops its neighbours by more than 1 dB."""
     orders = np.rint(lines.hz[comb.holds(lines, comb.tooth_hz)] / comb.tooth_hz)
     heights = np.log(spectrum.at(comb.tooth_hz * np.arange(min(orders.max(initial=0), 100) + 2)))
-    excess = heights[1:-1] - (heights[:-2] + heights[2:]) / 2
-    best, period = ACCENT_ERRORS, None
-    for n in periods:
-        marked = excess[n - 1 :: n]
-        if n > 1 and len(marked) >= 2 and marked.mean() > ACCENT:
-            errors = marked.mean() * np.sqrt(len(marked)) / (marked.std(ddof=1) + 0.5)
-            if errors > best:
-                best, period = errors, n
-    return period
+    excess = (heights[1:-1] - (heights[:-2] + heights[2:]) / 2)[period - 1 :: period]
+    if len(excess) < 2:
+        return np.nan
+    return float((excess.mean() - 0.23) * np.sqrt(len(excess)) / (excess.std(ddof=1) + 0.5))
 
 
 @njit(cache=True, nogil=True)

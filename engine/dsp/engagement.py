@@ -14,6 +14,7 @@ LOUD = 2.5  # Power over air's that steady noise does not reach in two bands at 
 CLEAR = 16.0  # A cut this far above air cannot fade into it while the tool passes a node.
 FALLEN = 0.01  # Nor does a node take every band down to this within half a second.
 SETTLE_S = 0.15  # After an exit the wall rings for about this long.
+RINGING_S = 1.0  # And a large, lightly damped one for this long.
 NEW_AIR_S = 1.5  # A louder, even sound without teeth that lasts this long is the new air, as with coolant.
 TOOTHLESS_S = 4.0  # A cut that shows no teeth for this long is over, however loud it is.
 
@@ -49,6 +50,13 @@ class Engagement:
         """The vibration is dying away, as when the tool leaves."""
         return bool(np.median((self.envelope.level(self._span_s) / self._cut)[self._cut_bands()]) < 0.4)
 
+    @property
+    def _dying(self) -> bool:
+        """The level is falling fast, as when the wall rings after a knock or an exit."""
+        span = self.envelope.count(self._span_s)
+        frames = self.envelope.frames.last(2 * span + self.envelope.count(0.05))[self._live]
+        return bool(np.max(frames[:, :span].sum(axis=1) / frames[:, -span:].sum(axis=1)) > 8)
+
     def listen(self, live: BoolArray, *, step_s: float, revolution_s: float, chattering: bool) -> None:
         """Look at the level of the `live` sensors since the last update, and end the cut if it has plainly fallen."""
         self._live = np.repeat(live, BANDS)
@@ -65,7 +73,7 @@ class Engagement:
     def judge(self, *, teeth: bool, tooth_s: float) -> None:
         """Start, keep or end the cut, given whether the spectrum shows teeth at work."""
         self.toothless_s = 0.0 if teeth else self.toothless_s + self._step_s
-        if teeth and not self.in_cut:
+        if teeth and not self.in_cut and not self._dying:
             self._enter(tooth_s)
         elif self.in_cut and self.toothless_s > 0.15 and self._quieter():
             self._leave()
@@ -76,7 +84,9 @@ class Engagement:
 
     @property
     def settled(self) -> bool:
-        return self.exit_sample is None or self.envelope.samples - self.exit_sample > SETTLE_S * self._rate_hz
+        """The wall no longer rings from the last cut."""
+        since_s = np.inf if self.exit_sample is None else (self.envelope.samples - self.exit_sample) / self._rate_hz
+        return since_s > SETTLE_S and not (since_s < RINGING_S and self.loud)
 
     def _cut_bands(self) -> FloatArray:
         """The three bands that show the cut best."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from engine.arrays import FloatArray
-from engine.dsp.chatter import ChatterAlarm, find_suspect
+from engine.dsp.chatter import ChatterAlarm
 from engine.dsp.comb import Comb
 from engine.dsp.condition import Condition, State
 from engine.dsp.engagement import CLEAR, Engagement
@@ -11,6 +11,7 @@ from engine.dsp.hearing import Ear, Heard
 from engine.dsp.quality import Flaw, find_flaw
 from engine.dsp.ring import Ring
 from engine.dsp.speed import CERTAIN, LOCKED, SpeedTracker
+from engine.dsp.symptoms import find_imbalance, find_suspect
 from engine.dsp.tachometer import Rotation, read_tachometer
 from engine.job import Job
 
@@ -105,7 +106,7 @@ class FrontEnd:
             if not (was_cutting or engagement.air_is_known):
                 for ear in self._ears:
                     ear.tones.forget()  # The recording began in the cut.
-            self._watch_chatter([each for each in heard if each.clarity >= 0.3 * best.clarity], step_s)
+            self._watch_chatter(heard, step_s)
         elif was_cutting:
             self._end_cut()
         elif engagement.settled and not engagement.loud:
@@ -130,8 +131,8 @@ class FrontEnd:
         speed, engagement = self._speed, self._engagement
         fit = speed.search(heard, tachometer_hz)
         others = [window // 3] if engagement.rise > CLEAR or engagement.in_cut else []
-        if speed.comb is None and self._updates % 2 == 0 and (engagement.loud or not engagement.air_is_known):
-            others.append(min(4 * window, self.history_samples))
+        if engagement.in_cut or (self._updates % 2 == 0 and (engagement.loud or not engagement.air_is_known)):
+            others.append(min(3 * window, self.history_samples))
         for size in others:
             if fit and fit.evidence > CERTAIN:
                 break
@@ -153,7 +154,7 @@ class FrontEnd:
         if not engagement.in_cut:
             self._tooth_power = power
             if engagement.air_is_known or engagement.loud:
-                return engagement.loud
+                return engagement.loud and (comb.matched > 1 or comb.tooth_hz > self._rate_hz / 6)
             return self._speed.evidence > 2 * LOCKED and comb.matched >= 5
         faint = comb.evidence < CERTAIN and not comb.sidebands and power < 0.1 * self._tooth_power
         if faint and not engagement.loud:
@@ -164,9 +165,11 @@ class FrontEnd:
     def _watch_chatter(self, heard: list[Heard], step_s: float) -> None:
         speed, engagement = self._speed, self._engagement
         assert speed.comb is not None
-        found = [find_suspect(each, speed.comb) for each in heard]
+        best = max(heard, key=lambda each: each.clarity)
+        found = [find_suspect(each, speed.comb) for each in heard if each.clarity >= 0.3 * best.clarity]
         self._alarm.update(
-            max(filter(None, found), key=lambda suspect: suspect.share, default=None),
+            max(filter(None, found), key=lambda suspect: suspect.severity, default=None),
+            find_imbalance(best, speed.comb),
             step_s=step_s,
             trusted=speed.seen and speed.steady and not engagement.fading and not engagement.faint,
             young=self._samples - (engagement.entry_sample or 0) < 1.5 * self._window(speed.spindle_hz),
@@ -221,17 +224,17 @@ class FrontEnd:
         if not self._columns:
             return State.FAULT, "The job has no vibration or force sensor. Add one."
         if alarm.state is State.CHATTER:
-            return State.CHATTER, f"Vibration at {alarm.hz:.0f} Hz that is not a spindle harmonic."
+            return State.CHATTER, alarm.cause
         if all(flaws[column] for column in self._columns):
             causes = (f"{self._name(i)}: {flaw.value}." for i, flaw in enumerate(flaws) if flaw and i in self._columns)
             return State.FAULT, " ".join(causes)
         if self._job.cut.spindle_rpm == 0:
             return State.LISTENING, ""
         if alarm.state is State.WARNING:
-            return State.WARNING, f"Vibration at {alarm.hz:.0f} Hz is building up between the spindle harmonics."
+            return State.WARNING, alarm.cause
         if engagement.in_cut and engagement.toothless_s < 1:
             return State.STABLE, ""
-        if engagement.in_cut or engagement.rise > CLEAR:
+        if engagement.in_cut or (engagement.rise > CLEAR and engagement.settled):
             return State.LISTENING, "Louder than air, but no tooth passes are found."
         return State.AIR, ""
 

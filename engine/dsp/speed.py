@@ -16,6 +16,8 @@ LOCKED = 10.0  # Accumulated evidence at which a speed is believed.
 CERTAIN = 30.0  # Evidence from one spectrum that chance and machine tones do not give.
 STEADY = 0.004  # A change from one update to the next that is not wander.
 RIVAL_WINS = 5
+ACCENTED = 3.0  # Standard errors.
+YOUNG_UPDATES = 12  # A speed borne out more often than this is not given up for a multiple of it.
 
 
 class SpeedTracker:
@@ -31,7 +33,8 @@ class SpeedTracker:
         self.steady = True
         self._flutes_found = 0  # Spectra in a row that agreed on an unstated number of flutes.
         self._orders: FloatArray = np.empty(0)  # The clearest tooth harmonics at the believed speed.
-        self._rival_wins = 0
+        self._rival_wins = self._age = 0
+        self._new_cut = True
 
     @property
     def spindle_hz(self) -> float | None:
@@ -41,6 +44,7 @@ class SpeedTracker:
     def restart(self) -> None:
         """The cut is over, and the next may have another speed or tool."""
         self.fit, self.evidence, self.seen, self.steady, self._flutes_found = None, 0.0, False, True, 0
+        self._new_cut = True
 
     def search(self, heard: Heard, tachometer_hz: float | None) -> Comb | None:
         """The speed that best explains the lines. This changes nothing."""
@@ -50,14 +54,19 @@ class SpeedTracker:
         fits = [fit_comb(lines, flutes=flutes, prior=prior, resolution_hz=spectrum.resolution_hz) for flutes in counts]
         # Of equally good explanations, take the one with the fewest flutes.
         fit = max(filter(None, fits), key=lambda fit: fit.evidence - 0.3 * fit.flutes, default=None)
-        if fit is None or fit.evidence < LOCKED or fit.sidebands or not (self.flutes or fit.flutes == 1):
+        if fit is None or fit.evidence < LOCKED or fit.sidebands or self._age > YOUNG_UPDATES:
             return fit
         # With much runout every spindle harmonic shows, and only their heights tell the teeth from the spindle.
-        if self.flutes and not (self.programmed_hz or tachometer_hz):
-            step = accent(spectrum, lines, fit, (self.flutes, 2 * self.flutes))
-            return replace(fit, spindle_hz=fit.spindle_hz * (step or 1))
-        if not self.flutes and (flutes := accent(spectrum, lines, fit, FLUTE_COUNTS)):
-            return replace(fit, flutes=flutes)
+        if not self.flutes:
+            if fit.flutes == 1:
+                marks = np.nan_to_num([accent(spectrum, lines, fit, flutes) for flutes in FLUTE_COUNTS[1:]])
+                return replace(fit, flutes=FLUTE_COUNTS[1 + marks.argmax()]) if marks.max() > ACCENTED else fit
+        elif self.flutes > 1 and not (self.programmed_hz or tachometer_hz):
+            for step in (self.flutes, 2 * self.flutes):
+                if accent(spectrum, lines, fit, step) > ACCENTED:
+                    return replace(fit, spindle_hz=fit.spindle_hz * step)
+            if accent(spectrum, lines, replace(fit, flutes=1), self.flutes) < ACCENTED / 3:
+                return replace(fit, spindle_hz=fit.spindle_hz / self.flutes)
         return fit
 
     def update(self, fit: Comb | None, heard: Heard) -> None:
@@ -74,14 +83,16 @@ class SpeedTracker:
         else:
             self.evidence = fit.evidence if fit else 0.0
         self.fit = fit
-        was_seen, self.seen = self.seen, fit is not None and self.evidence >= LOCKED and fit.evidence > 0
+        self.seen = fit is not None and self.evidence >= LOCKED and fit.evidence > 0
         if fit is None or not self.seen:
             self.steady = False
             return
         last = self.comb
         change = abs(fit.tooth_hz / last.tooth_hz - 1) if last else 0.0
-        self.steady = not (was_seen and last) or change < STEADY + 3 * (fit.error + last.error)
+        self.steady = self._new_cut or last is None or change < STEADY + 3 * (fit.error + last.error)
+        self._new_cut = False
         self._flutes_found = self._flutes_found + 1 if last and last.flutes == fit.flutes else 0
+        self._age = self._age + 1 if last and change < 3 * SAME else 0
         self.comb = _blend(last, fit) if last and self.steady and change < SAME else fit
         if not fit.sidebands or not last or change > SAME:
             teeth = lines[fit.holds(lines, fit.tooth_hz)].clearest(12)
@@ -105,8 +116,6 @@ class SpeedTracker:
         if own is None or own.evidence < CERTAIN / 2 or len(self._orders) < 3:
             return rival
         present = np.rint(lines.hz[own.holds(lines, own.tooth_hz)] / own.tooth_hz)
-        if not rival.sidebands and not self.programmed_hz and _same(replace(rival, flutes=1), own):
-            return rival  # What were taken for tooth harmonics are the spindle's.
         if np.isin(self._orders, present).mean() < 0.7:
             return rival
         self._rival_wins = 0 if rival.sidebands else self._rival_wins + 1
@@ -116,7 +125,7 @@ class SpeedTracker:
                 return rival
             if off_own < 3 * SAME:
                 return own
-        return rival if self._rival_wins >= RIVAL_WINS else own
+        return rival if self._rival_wins >= (RIVAL_WINS if self._age > YOUNG_UPDATES else 1) else own
 
 
 def _around(hz: float, factor: float, cost: float) -> tuple[float, float, float]:
