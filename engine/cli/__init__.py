@@ -13,6 +13,7 @@ from engine.cli.info import info
 from engine.cli.lobes import lobes
 from engine.cli.modes import modes
 from engine.cli.monitor import monitor
+from engine.cli.report import export, report
 from engine.cli.simulate import simulate
 from engine.cli.tap import tap
 from engine.cli.train import train
@@ -31,6 +32,8 @@ app.command()(analyze)
 app.command()(monitor)
 app.command()(devices)
 app.command()(info)
+app.command()(report)
+app.command()(export)
 app.command()(tap)
 app.command()(modes)
 app.command()(lobes)

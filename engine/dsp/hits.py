@@ -19,6 +19,7 @@ BOUNCE_SHARE = 0.08  # A rebound this strong ripples the force spectrum by more 
 LONGEST_RING_S = 10.0
 SHORTEST_RING_S = 0.01
 PREDICTOR_ORDER = 24
+SLOW_PERIOD_S = 0.002
 
 
 class Verdict(StrEnum):
@@ -89,7 +90,10 @@ def find_hits(
         if f is None:
             period = _short_period(ring[:ring_samples])
             pulse, free_from = None, _contact_end(ring, period, rate_hz)
-            double = _struck_again(ring[free_from : max(ring_samples, free_from + 40 * period)], period)
+            free = ring[free_from : max(ring_samples, free_from + 40 * period)]
+            # A slow mode's first cycles, which a predictor cannot judge, leave time for a bounce. So look back too.
+            slow = period > SLOW_PERIOD_S * rate_hz
+            double = _struck_again(free, period) or (slow and _struck_again(free[: 400 * period][::-1], period))
         else:
             pulse, free_from, double = _pulse(f[onset:stop], rate_hz)
         if any(_clipped(raw[onset:stop], clip_level) for raw in (response, force) if raw is not None):
@@ -151,8 +155,9 @@ def _onsets(trigger: FloatArray, block: int, rate_hz: float) -> list[int]:
 def _ring_samples(ring: FloatArray, block: int) -> int:
     envelope = _envelope(ring, block)
     floor = max(2 * np.median(envelope[-max(len(envelope) // 10, 1) :]), 1e-4 * envelope.max())
-    above = np.flatnonzero(envelope > floor)
-    return min(int(above[-1] + 1) * block, len(ring)) if len(above) else len(ring)
+    if floor >= 0.5 * envelope.max():  # It still rings at the end.
+        return len(ring)
+    return min(int(np.flatnonzero(envelope > floor)[-1] + 1) * block, len(ring))
 
 
 def _decays(ring: FloatArray) -> bool:
@@ -167,7 +172,7 @@ def _clipped(signal: FloatArray, clip_level: float | None) -> bool:
     centred = signal - np.median(signal)
     for side in (centred, -centred):
         peak = side.max()
-        if peak < 0.5 * np.abs(centred).max():
+        if peak <= 0.5 * np.abs(centred).max():
             continue
         upper = side[side > 0.7 * peak]
         top = upper >= 0.999 * peak
@@ -206,14 +211,13 @@ def _struck_again(ring: FloatArray, period: int) -> bool:
     stride = max(period // 6, 1)
     x = ring[: len(ring) // stride * stride].reshape(-1, stride).mean(axis=1)[:40_000]
     order = min(PREDICTOR_ORDER, len(x) // 8)
-    if order < 4 or not x.any():
+    if order < 4:
         return False
     rows = sliding_window_view(x, order + 1)
     kept: IntArray = np.arange(len(rows))
     for _ in range(3):  # Refit without the rows that the blow itself spoils.
         past = rows[kept, :-1]
-        gram = past.T @ past
-        weights = np.linalg.solve(gram + 1e-9 * np.trace(gram) / order * np.eye(order), past.T @ rows[kept, -1])
+        weights = np.linalg.lstsq(past.T @ past, past.T @ rows[kept, -1], rcond=1e-10)[0]
         error = np.abs(rows[:, -1] - rows[:, :-1] @ weights)
         kept = np.flatnonzero(error <= 5 * np.median(error))
     # The error of a ring with more modes than the predictor holds decays with it. A blow's comes and goes at once.
@@ -221,4 +225,4 @@ def _struck_again(ring: FloatArray, period: int) -> bool:
     level = np.maximum(envelope, np.median(envelope))
     sudden = envelope > 4 * np.append([np.inf, level[0]], np.minimum(level[:-2], level[1:-1]))
     sudden[0] = envelope[0] > 10 * level[2:].max()
-    return bool(np.any(sudden & (envelope > FAINT * np.abs(x).max())))
+    return bool(np.any(sudden & (envelope > FAINT / 2 * np.abs(x).max())))

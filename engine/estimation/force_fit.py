@@ -33,6 +33,7 @@ PRIOR = np.array(
 )
 LINEAR_ERROR = 0.01  # Of the response, from all that is not linear in it.
 MODEL_ERROR = 0.01  # Of the model's lines within the bandwidth.
+RIGID_ERROR = 0.3  # Of those at the bandwidth while the process damper is left out.
 FILLED_ERROR = 0.1  # Of those at the bandwidth, and growing beyond it.
 DAMPER_ERROR = 0.3
 POLE_ERROR = 1e-3  # The speed wanders and the mode drifts by this share within the window.
@@ -58,6 +59,7 @@ class ModalFit:
     receptance: ComplexArray
     constants: FloatArray  # Each mode's shape at the tool times that at the sensor, in 1/kg.
     errors: FloatArray
+    misfit: float  # The mean square of what is left over, in units of the errors allowed for.
 
 
 class ForceFit:
@@ -76,20 +78,25 @@ class ForceFit:
         self._scale = sign * np.linalg.norm(self._measured) / np.linalg.norm(nominal)
         self._expected = PRIOR[:, 0].copy()
         self._expected[ANGLE] = alignment(self._measured[None], sign * nominal)[0]
-        p = self._expected
+        p, error = self._expected, np.hypot(self._error, RIGID_ERROR * self._envelope[band] * self._edge**2)
         for _ in range(FORCE_STEPS):
             rigid, slopes, _ = self._rigid(p)
             true, reading = self._reading(p)
-            rows = (slopes[band] - reading) / self._error[:, None]
-            p, _ = _improved(p, rows, (true - rigid[band]) / self._error, self._expected, PRIOR[:, 1])
+            rows = (slopes[band] - reading) / error[:, None]
+            p, *_ = _improved(p, rows, (true - rigid[band]) / error, self._expected, PRIOR[:, 1])
         self._p = p
 
     @property
     def force(self) -> ComplexArray:
         return self._rigid(self._p)[0]
 
-    def with_modes(self, modes: Sequence[ModeEstimate], at_tool: FloatArray, at_sensor: FloatArray) -> ModalFit:
-        """The shapes give the starting point, and how the tool's point moves for a given motion at the sensor."""
+    def with_modes(
+        self, modes: Sequence[ModeEstimate], at_tool: FloatArray, at_sensor: FloatArray, wiring: int
+    ) -> ModalFit:
+        """The shapes give the starting point, and how the tool's point moves for a given motion at the sensor.
+
+        `wiring` is -1 if the two sensors count opposite directions as positive.
+        """
         f, band = self._lines.frequency_hz, self._band
         natural_hz, damping = np.array([(m.frequency_hz.value, m.damping_ratio.value) for m in modes]).T
         width = np.array([m.frequency_hz.high - m.frequency_hz.low for m in modes]) / (2 * Z90 * natural_hz)
@@ -105,8 +112,6 @@ class ForceFit:
         compliance = np.append(at_tool * at_sensor / omega_squared / unit, (0, 0))
         force = self.force
         foreseen = basis @ compliance * force
-        votes = (motion * foreseen.conj()).real / (np.abs(motion) ** 2 + np.abs(foreseen) ** 2)
-        wiring = np.sign(votes @ np.minimum(np.abs(magnify - 1).max(axis=1), 3)) or 1.0
         motion *= wiring
         compliance[-1] = ((motion - foreseen) / force)[0].real
         p, expected = np.append(self._p, compliance), np.append(self._expected, compliance)
@@ -141,11 +146,13 @@ class ForceFit:
             # Total least squares: regressing on a force that has errors of its own would shrink the compliances.
             force = whole + receptance.conj() * misfit * force_error**2 / error
             rows[: len(f)] = np.hstack([slopes * receptance[:, None], basis * force[:, None]]) / error[:, None]
-            p, errors = _improved(p, rows, np.append(misfit, force_misfit), expected, spread)
+            p, errors, unexplained = _improved(p, rows, np.append(misfit, force_misfit), expected, spread)
 
         compliance, to_constant = p[COMPLIANCES:], unit * omega_squared
         errors = np.hypot(errors[COMPLIANCES:], SYSTEMATIC * compliance)[own]
-        return ModalFit(whole, wiring * unit * basis @ compliance, compliance[own] * to_constant, errors * to_constant)
+        return ModalFit(
+            whole, wiring * unit * basis @ compliance, compliance[own] * to_constant, errors * to_constant, unexplained
+        )
 
     def _rigid(self, p: FloatArray) -> tuple[ComplexArray, ComplexArray, ComplexArray]:
         """The force without vibration, its slope with each parameter, and the damper's harmonics from order 0."""
@@ -171,15 +178,15 @@ class ForceFit:
 
 def _improved(
     p: FloatArray, rows: ComplexArray, misfit: ComplexArray, expected: FloatArray, spread: FloatArray
-) -> tuple[FloatArray, FloatArray]:
-    """The parameters after one step, and their standard errors, which are widened by what the step cannot explain."""
+) -> tuple[FloatArray, FloatArray, float]:
+    """The parameters after one step, their standard errors, and the misfit that the step cannot explain."""
     adjoint, weight = 2 * rows.conj().T, spread**-2
     covariance = np.linalg.inv((adjoint @ rows).real + np.diag(weight))
     step = covariance @ ((adjoint @ misfit).real + weight * (expected - p))
     unexplained = np.mean(np.abs(misfit - rows @ step) ** 2)
     p = p + step
     p[ARC], p[RISE] = min(max(p[ARC], 0.7), 1.3), min(max(p[RISE], -0.2), 0.5)
-    return p, np.sqrt(max(unexplained, 1) * np.abs(np.diag(covariance)) + step**2)
+    return p, np.sqrt(max(unexplained, 1) * np.abs(np.diag(covariance)) + step**2), float(unexplained)
 
 
 def _mean(segments: ComplexArray) -> tuple[ComplexArray, FloatArray]:

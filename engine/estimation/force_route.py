@@ -26,6 +26,8 @@ MOST_MODES = 8
 FILLED_MODES = 3
 EXCITED = 0.003  # Of the strongest force line.
 SHAPE_ERROR = 0.02  # Of the plate's shapes, as a share of the larger of the two.
+MOST_MISFIT = 2.0
+SETTLED = 3
 WIDEST = 0.1  # A stiffness with a larger standard error is not reported.
 
 
@@ -45,6 +47,8 @@ class ForceRoute:
         self.job, self.rate_hz = job, rate_hz
         self.force_column, self.motion_column = force_column, motion_column
         self._before: tuple[int, dict[int, float]] = (0, {})  # The last update's sample, and its shapes by mode.
+        # Whether the two sensors count the same direction as positive. Both are tried in turn until one has fitted.
+        self._wiring, self._votes = -1, 0
 
     @staticmethod
     def of(job: Job, *, rate_hz: float) -> "ForceRoute | None":
@@ -115,8 +119,13 @@ class ForceRoute:
             at_tool = np.array([mode.shape_at_tool for mode in modes], dtype=float)
             if calibrated and shape_at_sensor is not None and np.isfinite(at_tool).all() and at_tool.any():
                 at_sensor, heard = shape_at_sensor[: len(modes)], self._earlier(at_tool, modes, ring.count, length / 2)
-                fit = model.with_modes(modes, heard, at_sensor)
-                stiffness = _stiffnesses(fit, modes, at_sensor, heard, at_tool)
+                self._wiring = int(np.sign(self._votes)) if abs(self._votes) >= SETTLED else -self._wiring
+                fit = model.with_modes(modes, heard, at_sensor, self._wiring)
+                if fit.misfit < MOST_MISFIT:
+                    stiffness = _stiffnesses(fit, modes, at_sensor, heard, at_tool)
+                    self._votes += self._wiring * bool(stiffness)
+                else:
+                    fit = None
             forces[:, measured:] = (fit or model).force[measured:]
         level = np.abs(forces).mean(axis=0)
         shown = level > EXCITED * level.max()

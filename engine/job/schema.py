@@ -14,6 +14,7 @@ Fraction = Annotated[float, Field(ge=0, le=1)]
 Edge = Literal["clamped", "supported", "free"]
 SensorKind = Literal["accelerometer", "displacement", "velocity", "microphone", "force", "tachometer"]
 VIBRATION_KINDS = ("accelerometer", "displacement", "velocity", "microphone")
+SI_UNITS = {"accelerometer": "m/s²", "displacement": "m", "velocity": "m/s", "microphone": "Pa", "force": "N"}
 
 
 class Table(BaseModel):
@@ -97,6 +98,11 @@ class Sensor(Table):
     range_v: Positive | None = None  # NI inputs: the voltage at a sample value of 1.
     iepe: bool | None = None  # NI inputs: power the sensor. By default, accelerometers and microphones.
     pulses_per_rev: Annotated[int, Field(ge=1)] = 1
+
+    @property
+    def si_unit(self) -> str:
+        """The unit of `full_scale`."""
+        return SI_UNITS.get(self.kind, "")
 
     @property
     def powered(self) -> bool:
