@@ -37,7 +37,7 @@ def survey(recording: Recording) -> Levels:
         return Levels(np.sqrt(energy / (recording.samples - missing)), missing)
 
 
-def outline(recording: Recording, points: int = 300) -> Outline:
+def outline(recording: Recording, points: int = 600) -> Outline:
     """The extremes in equal stretches. Of a long recording only the start of each is read, so its cost is bounded."""
     stretch = -(-recording.samples // points)
     starts = np.arange(0, recording.samples, stretch)
