@@ -18,7 +18,9 @@ class AnalyseDialog(QDialog):
     """After it is accepted, `job` and `model` hold the answers."""
 
     def __init__(self, parent: QWidget, jobs: dict[str, Job], model: Path | None) -> None:
-        super().__init__(parent, windowTitle="Analyse again", minimumWidth=460)
+        super().__init__(parent)
+        self.setWindowTitle("Analyse again")
+        self.setMinimumWidth(460)
         self._jobs = list(jobs.values())
         self.job, self.model = self._jobs[0], model
         self.jobs, self.models, self.sensor = QComboBox(), QComboBox(), QComboBox()
@@ -28,7 +30,8 @@ class AnalyseDialog(QDialog):
         self.rpm = QDoubleSpinBox(minimum=-1, maximum=200_000, decimals=0, suffix=" rpm")
         self.rpm.setSpecialValueText("Find it from the signal")
         self.rpm.setToolTip("As programmed. 0 means that there is no spindle.")
-        self.flutes = QSpinBox(minimum=0, maximum=64, specialValueText="Not known")
+        self.flutes = QSpinBox(minimum=0, maximum=64)
+        self.flutes.setSpecialValueText("Not known")
         self.message = theme.label(role="warning", wrap=True)
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
         buttons.addButton("Analyse", QDialogButtonBox.ButtonRole.AcceptRole).setDefault(True)

@@ -18,7 +18,9 @@ LINGER_S = 5.0
 
 class AlarmBar(QFrame):
     def __init__(self, acknowledge: QAction) -> None:
-        super().__init__(objectName="alarm", visible=False)
+        super().__init__()
+        self.setObjectName("alarm")
+        self.hide()
         self.text = theme.label(wrap=True)
         self.button = QPushButton(f"Acknowledge ({acknowledge.shortcut().toString()})")
         self.button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -67,7 +69,8 @@ class StateChip(QWidget):
 
 class NoticeBar(QLabel):
     def __init__(self) -> None:
-        super().__init__(textFormat=Qt.TextFormat.PlainText, wordWrap=True, visible=False)
+        super().__init__(textFormat=Qt.TextFormat.PlainText, wordWrap=True)
+        self.hide()
         self.setProperty("role", "warning")
         self.setContentsMargins(12, 2, 12, 2)
         self._last_needed = 0.0

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from PySide6.QtCore import QObject
 
 from engine.dsp.condition import State
+from engine.estimation.advice import Advice
 from engine.update import Update
 from engine.worker import Phase
 from gui.live_session import LiveSession
 from gui.numbers import UNKNOWN, clock_text
 from gui.replay_session import ReplaySession
-from gui.session import Advised, Session
+from gui.session import Session
 from gui.tiles import Tile
 
 MEANINGS = {
@@ -31,7 +32,7 @@ class Glance:
     detail: str
     source: str = ""  # Live, simulated or replayed.
     update: Update | None = None
-    advice: Advised | None = None
+    advice: Advice | None = None
 
 
 def glance_at(session: Session | None, cursor: Update | None) -> Glance:
@@ -42,6 +43,8 @@ def glance_at(session: Session | None, cursor: Update | None) -> Glance:
     source = "SIMULATED" if session.simulated else "LIVE" if session.live else "REPLAY"
     update = session.latest if session.live else cursor
     if isinstance(session, LiveSession):
+        if session.trouble and not session.watching and not status.done:
+            return Glance("STARTING", State.LISTENING, session.trouble, source)
         if session.trouble:
             return Glance("FAULT", State.FAULT, session.trouble, source)
         if status.done:

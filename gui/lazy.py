@@ -14,7 +14,8 @@ class Lazy(QScrollArea):
     """It scrolls on a screen too small for its panel. Panels may have `set_job` and `show_update`."""
 
     def __init__(self, build: Callable[[], Any]) -> None:
-        super().__init__(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
+        super().__init__(widgetResizable=True)
+        self.setFrameShape(QFrame.Shape.NoFrame)
         self._build = build
         self._job: Job | None = None
         self._update: Update | None = None

@@ -29,6 +29,7 @@ class LiveSession(Session):
     def __init__(self, plan: Plan, *, clock: Callable[[], float] = time.monotonic) -> None:
         super().__init__(plan.job.name or "Live", plan.job, plan.folder, Timeline(HISTORY_S))
         self.trouble = ""  # Why the newest update must not be believed.
+        self.watching = False  # It has once caught up with the input, which runs on while the model loads.
         self.suspended = False  # As the operator last asked; the updates say when it has taken effect.
         self._clock = clock
         self._heard_at = clock()
@@ -65,9 +66,10 @@ class LiveSession(Session):
     def pump(self) -> None:
         super().pump()
         trouble = self._trouble()
-        if trouble and not self.trouble and self.latest is not None and self.latest.time_s > STALE_S:
-            self._own_alarm = Alarm(State.FAULT, self.status.error or "The analysis stalled", self.latest.time_s)
+        if trouble and not self.trouble and self.watching:
+            self._own_alarm = Alarm(State.FAULT, self.status.error or "The analysis stalled", self.timeline.end_s)
         self.trouble = trouble
+        self.watching |= self.latest is not None and not trouble
 
     def samples_before(self, time_s: float) -> FloatArray | None:
         if self.folder is None or self.status.source is None or not self.status.source.live:

@@ -43,7 +43,9 @@ ABOUT = (
 
 class MainWindow(QMainWindow):
     def __init__(self) -> None:
-        super().__init__(windowTitle="Wallwatch", acceptDrops=True)
+        super().__init__()
+        self.setWindowTitle("Wallwatch")
+        self.setAcceptDrops(True)
         c = self.commands = Commands(self)
         self.job = CurrentJob(self)
         self.pages = Pages(self, self.job)
@@ -137,8 +139,8 @@ class MainWindow(QMainWindow):
             action.setVisible(page is self.desk and live is not None)
         for each in (self.pages.setup, self.pages.tap):  # They would open the input a second time.
             self.page_actions[each].setEnabled(live is None or live.simulated)
-        for each in (self.desk, self.operator):
-            self.page_actions[each].setEnabled(session is not None)
+        for view in (self.desk, self.operator):
+            self.page_actions[view].setEnabled(session is not None)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
@@ -294,7 +296,7 @@ class MainWindow(QMainWindow):
     def _restore(self) -> None:
         self.resize(*FIRST_SIZE)
         if geometry := settings().value("window/geometry"):
-            self.restoreGeometry(geometry)  # type: ignore[arg-type]
+            self.restoreGeometry(geometry)
         self.commands.full_screen.setChecked(self.isFullScreen())
         try:
             self.job.restore()

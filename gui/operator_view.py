@@ -34,9 +34,9 @@ class OperatorView(QWidget):
             buttons.addWidget(button)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(8, 4, 8, 4)
-        layout.addWidget(self.tiles.state, 9)
-        layout.addLayout(readouts, 5)
-        layout.addLayout(modes, 4)
+        layout.addWidget(self.tiles.state, 17)
+        layout.addLayout(readouts, 12)
+        layout.addLayout(modes, 8)
         layout.addWidget(self.overview)
         layout.addLayout(buttons)
 
@@ -48,7 +48,10 @@ class OperatorView(QWidget):
         if not modes:
             self.modes[0].set(UNKNOWN, "They appear once the wall rings", caption="Modes")
         for tile, mode in zip(self.modes, modes, strict=False):
-            value, detail = f"{value_text(mode.frequency_hz)} Hz", f"damping {value_text(mode.damping_ratio, 100)} %"
+            value, detail = (
+                f"{value_text(mode.frequency_hz, most=4)} Hz",
+                f"damping {value_text(mode.damping_ratio, 100, most=3)} %",
+            )
             if mode.status == Status.LOST:
                 value, detail = UNKNOWN, ""
             caption = f"Mode {mode.number}" + f" ({mode.status})" * (mode.status != Status.TRACKED)

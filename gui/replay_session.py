@@ -8,15 +8,16 @@ from pathlib import Path
 
 from engine.arrays import FloatArray
 from engine.errors import WallwatchError
+from engine.estimation.advice import Advice
 from engine.formats import Recording, open_recording
 from engine.job import Job, override
 from engine.job.schema import VIBRATION_KINDS
 from engine.runs.folder import new_run_folder
 from engine.runs.run import open_run
 from engine.update import UPDATE_INTERVAL_S
-from engine.worker import Phase, Plan, WorkerStatus, replay_plan
+from engine.worker import Phase, Plan, TimedAdvice, WorkerStatus, replay_plan
 from engine.worker.plan import kind_of, with_units
-from gui.session import Advised, Session, read_before
+from gui.session import Session, read_before
 from gui.signal_history import SignalHistory
 from gui.timeline import Timeline
 
@@ -47,7 +48,7 @@ class ReplaySession(Session):
         session.notices = run.notices
         if not run.finished:
             session.notices += ("This run was cut off, or is still being written. What was saved is shown.",)
-        session.advice.extend(Advised(row["time_s"], row["headline"], row["reason"]) for row in run.advice)
+        session.advice.extend(TimedAdvice(row.pop("time_s"), Advice(**row)) for row in map(dict, run.advice))
         names, devices = (
             ", ".join(dict.fromkeys(getattr(use, key) for use in run.models)) for key in ("name", "device")
         )

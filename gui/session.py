@@ -8,17 +8,18 @@ from bisect import bisect_right
 from collections import deque
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from engine.arrays import FloatArray
+from engine.estimation.advice import Advice
 from engine.events import Event, EventKind
 from engine.formats import Recording
 from engine.job import Job
 from engine.runs.run import Run, is_run, open_run
 from engine.update import UPDATE_INTERVAL_S, Update
-from engine.worker import Message, Plan, Worker, WorkerStatus
+from engine.worker import Message, Plan, TimedAdvice, Worker, WorkerStatus
 from gui.signal_history import SignalHistory, Slice
 from gui.timeline import Timeline, Track
 
@@ -31,12 +32,6 @@ KEPT_BELIEFS = 500
 KEPT_ADVICE = 5000
 PUMP_BUDGET_S = 0.005
 SI_UNITS = {"accelerometer": "m/s²", "displacement": "m", "velocity": "m/s", "microphone": "Pa", "force": "N"}
-
-
-class Advised(NamedTuple):
-    time_s: float
-    headline: str
-    reason: str
 
 
 class Session:
@@ -52,7 +47,7 @@ class Session:
         self.status = WorkerStatus()
         self.signal: SignalHistory | None = None
         self.latest: Update | None = None
-        self.advice: deque[Advised] = deque(maxlen=KEPT_ADVICE)
+        self.advice: deque[TimedAdvice] = deque(maxlen=KEPT_ADVICE)
         self.overlays: list[tuple[str, Timeline]] = []  # Other runs, by name, to draw with this one.
         self.version = 0  # Rises whenever there is more to draw.
         self._queue: deque[Message | Slice] = deque()
@@ -97,9 +92,9 @@ class Session:
         """The true modes, which only a simulation knows."""
         return {}
 
-    def advice_at(self, time_s: float) -> Advised | None:
+    def advice_at(self, time_s: float) -> Advice | None:
         place = bisect_right(self.advice, time_s + 1e-9, key=lambda advice: advice.time_s)
-        return self.advice[place - 1] if place else None
+        return self.advice[place - 1].advice if place else None
 
     def moment(self, time_s: float) -> Update | None:
         """The update in force at an instant, with the drawn sensor's samples alone. It may read files."""
@@ -155,7 +150,9 @@ class Session:
             self.timeline.add(message)
         elif isinstance(message, Event):
             self.timeline.add_event(message, rate_hz=self._rate_hz)
-        elif isinstance(message, WorkerStatus):
+        elif isinstance(message, TimedAdvice):
+            self.advice.append(message)
+        else:
             self.status = message
 
     def _keep_belief(self, update: Update) -> None:

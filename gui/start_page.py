@@ -46,7 +46,9 @@ class StartPage(QWidget):
             (live, "Live", "Watch a cut as it happens, through a sound card or an NI-DAQmx device.", "Set up an input"),
         ):
             choices.addWidget(self._card(action, title, text, button), 1)
-        self.recent = QTreeWidget(rootIsDecorated=False, frameShape=QFrame.Shape.NoFrame)
+        self.recent = QTreeWidget()
+        self.recent.setRootIsDecorated(False)
+        self.recent.setFrameShape(QFrame.Shape.NoFrame)
         self.recent.setHeaderLabels(["Run", "Kind", "Started"])
         self.recent.header().setStretchLastSection(False)
         self.recent.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)

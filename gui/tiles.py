@@ -9,8 +9,8 @@ from gui import theme
 
 SMALLEST_TEXT_PX = 11
 LARGEST_SMALL_TEXT_PX = 26
-# Qt draws larger glyphs as outlines, every time; up to here it is still quick.
 LARGEST_VALUE_PX = 260
+WRAP_BELOW = 0.75  # Detail that would have to shrink further takes two lines.
 
 
 class Tile(QWidget):
@@ -58,23 +58,38 @@ class Tile(QWidget):
             box = QRectF(self.rect()).adjusted(8, margin, -8, -margin)
             small = min(max(box.height() * 0.17, SMALLEST_TEXT_PX), LARGEST_SMALL_TEXT_PX)
             line = small * 1.3
-            above, below = line * bool(self.caption), line
+            wrapped = self._width(self.detail, small * WRAP_BELOW) > box.width()
+            detail_px = max(small * WRAP_BELOW, SMALLEST_TEXT_PX) if wrapped else small
+            above, below = line * bool(self.caption), 2.4 * detail_px if wrapped else line
             middle = box.adjusted(0, above, 0, -below)
             self._write(painter, self.value, middle, min(middle.height() * 0.86, LARGEST_VALUE_PX), strong, bold=True)
-            top, bottom = box.adjusted(0, 0, 0, line - box.height()), box.adjusted(0, box.height() - line, 0, 0)
+            top, bottom = box.adjusted(0, 0, 0, line - box.height()), box.adjusted(0, box.height() - below, 0, 0)
             self._write(painter, self.caption, top, small, self._accent or weak, bold=self._accent is not None)
-            self._write(painter, self.detail, bottom, small, weak)
+            self._write(painter, self.detail, bottom, detail_px, weak, lines=1 + wrapped)
 
-    def _write(
-        self, painter: QPainter, text: str, box: QRectF, size_px: float, colour: QColor, *, bold: bool = False
-    ) -> None:
+    def _font(self, size_px: float, *, bold: bool = False) -> QFont:
         font = QFont(self.font())
         font.setBold(bold)
-        font.setPixelSize(max(round(size_px), 1))
-        width = QFontMetricsF(font).horizontalAdvance(text)
-        if width > box.width():
-            font.setPixelSize(max(int(0.98 * size_px * box.width() / width), SMALLEST_TEXT_PX))
+        font.setPixelSize(max(int(size_px), SMALLEST_TEXT_PX))
+        return font
+
+    def _width(self, text: str, size_px: float, *, bold: bool = False) -> float:
+        return QFontMetricsF(self._font(size_px, bold=bold)).horizontalAdvance(text)
+
+    def _write(
+        self,
+        painter: QPainter,
+        text: str,
+        box: QRectF,
+        size_px: float,
+        ink: QColor,
+        *,
+        bold: bool = False,
+        lines: int = 1,
+    ) -> None:
+        room = box.width() * (1 if lines == 1 else 0.9 * lines)  # Wrapped lines are not full.
+        font = self._font(size_px * min(0.97 * room / (self._width(text, size_px, bold=bold) or 1), 1), bold=bold)
         painter.setFont(font)
-        painter.setPen(colour)
-        text = QFontMetricsF(font).elidedText(text, Qt.TextElideMode.ElideRight, box.width())
-        painter.drawText(box, Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextDontClip, text)
+        painter.setPen(ink)
+        flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextDontClip | Qt.TextFlag.TextWordWrap
+        painter.drawText(box, flags, QFontMetricsF(font).elidedText(text, Qt.TextElideMode.ElideRight, room))

@@ -9,6 +9,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QSplitter, QTabWidget, QVBoxLayout, QWidget
 
 from engine.dsp.condition import State
+from engine.estimation.advice import Advice
 from engine.update import UPDATE_INTERVAL_S, Update
 from gui import theme
 from gui.background import Background
@@ -68,6 +69,7 @@ class Desk(QWidget):
         self.cursor_ = Cursor((0, 1), live=False)
         self.moment: Update | None = None  # At the cursor.
         self._samples: np.ndarray | None = None
+        self._advice: Advice | None = None  # That which the lobes show.
         self._only: int | None = None
         self._asked: tuple[int, bool] | None = None
         self._drawn: tuple[int, tuple[float, float]] | None = None
@@ -147,6 +149,9 @@ class Desk(QWidget):
         if not self._moment_drawn:
             self._moment_drawn = True
             self._draw_moment(session)
+        if (lobes := self.panels["Lobes"]).isVisible() and (advice := session.advice_at(cursor.time_s)) != self._advice:
+            self._advice = advice
+            lobes.panel.show_advice(advice)
         self.plots.show_cursor(cursor.time_s)
         self.overview.show_view(*cursor.view_s, cursor.time_s)
         present = cursor.following and glance.update is not None
@@ -211,7 +216,7 @@ class Desk(QWidget):
             (self.tiles.speed, 4),
             (self.tiles.progress, 3),
         ):
-            tile.setFixedHeight(68)
+            tile.setFixedHeight(72)
             tiles.addWidget(tile, share)
         left = QWidget()
         column = QVBoxLayout(left)
@@ -234,7 +239,7 @@ class Desk(QWidget):
         self._splitters = {"desk/columns": body, "desk/rows": right}
         for key, splitter in self._splitters.items():
             if state := settings().value(key):
-                splitter.restoreState(state)  # type: ignore[arg-type]
+                splitter.restoreState(state)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(8, 4, 8, 2)
         layout.addLayout(tiles)

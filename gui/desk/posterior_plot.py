@@ -16,7 +16,7 @@ class PosteriorPlot(QWidget):
         super().__init__()
         self.key = theme.label("", "muted")
         self.key.setContentsMargins(8, 3, 4, 0)
-        self.plots = [theme.Plot("Frequency (Hz)", "Damp. (%)") for _ in range(MOST_MODES)]
+        self.plots = [theme.Plot("Frequency (Hz)", "") for _ in range(MOST_MODES)]
         self.sketches = [Sketch(plot) for plot in self.plots]
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
@@ -44,7 +44,7 @@ class PosteriorPlot(QWidget):
         if not shown:
             self.key.setText("Each mode's draws appear here once the wall rings.")
         else:
-            dots = "Dots: this window's draws." if any(m.draws is not None for m in shown) else "No draws just now."
+            dots = "Dots: the last window's draws." if any(m.draws is not None for m in shown) else "No draws just now."
             self.key.setText(f"{dots} Cross: tracked 90 %." + " Square: true." * bool(truth))
 
     def _arrange(self, count: int) -> None:
@@ -52,6 +52,7 @@ class PosteriorPlot(QWidget):
             self._count = count
             for place, plot in enumerate(self.plots, 1):
                 plot.setVisible(place <= count)
+                plot.getAxis("left").setLabel("Damping (%)" if count < MOST_MODES else "ζ (%)")
                 plot.getAxis("bottom").showLabel(place == count)
                 self.layout().setStretchFactor(plot, 6 if place == count else 5)  # type: ignore[union-attr]
 

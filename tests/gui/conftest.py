@@ -45,3 +45,23 @@ def private_desktop(themed_app, qtbot, tmp_path_factory, monkeypatch):
 
 def _python_threads():
     return {thread for thread in threading.enumerate() if not isinstance(thread, threading._DummyThread)}
+
+
+@pytest.fixture
+def window(private_desktop, qtbot, monkeypatch, tmp_path):
+    """The main window at the size of a small laptop's screen, with its runs in a folder of the test's."""
+    from gui import theme
+    from gui.main_window import MainWindow
+
+    monkeypatch.setattr("engine.runs.folder.user_documents_path", lambda: tmp_path)
+    window = MainWindow()
+    window.resize(1366, 730)
+    window.show()
+    window.activateWindow()
+    qtbot.waitActive(window)
+    yield window
+    window.shut()
+    window.hide()
+    window.deleteLater()
+    if theme.colours() is theme.DARK:
+        theme.apply(dark=False)
