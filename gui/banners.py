@@ -6,10 +6,10 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel, QPushButton, QWidget
 
+from engine.runs.numbers import clock_text
 from engine.worker import Alarm
 from gui import theme
 from gui.glance import Glance
-from gui.numbers import clock_text
 
 MOST_NOTICES = 2
 # A notice that comes and goes must not make the page jump.

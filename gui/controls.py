@@ -89,7 +89,7 @@ class Controls(QObject):
         c.note.setEnabled(on_run_page and (live is not None or (ended and not self._notes.busy)))
         c.stop.setEnabled(session is not None and session.running)
         c.show_folder.setEnabled(saved)
-        c.export.setEnabled(saved)
+        c.export.setEnabled(ended or (saved and live is not None))
         c.overlay.setEnabled(session is not None)
         c.clear_overlays.setEnabled(session is not None and bool(session.overlays))
         c.replay.setEnabled(ended and isinstance(session, LiveSession))

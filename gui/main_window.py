@@ -287,6 +287,7 @@ class MainWindow(QMainWindow):
         self.pages.wanted.connect(self.show_page)
         self.pages.start_requested.connect(self.start_live)
         self.pages.model_chosen.connect(self._use_model)
+        self.exports.desk_wanted.connect(partial(self.show_page, self.desk))
         self.opener.opened.connect(self.show_session)
         for source in (self.opener, self.controls, self.exports):
             source.failed.connect(self.complain)

@@ -4,9 +4,9 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QVBoxLayout, QWidget
 
 from engine.estimation.estimates import Status
+from engine.runs.numbers import UNKNOWN, value_text
 from gui import theme
 from gui.glance import Glance, GlanceTiles
-from gui.numbers import UNKNOWN, value_text
 from gui.overview import Overview
 from gui.session import Session
 from gui.tiles import Tile

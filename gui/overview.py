@@ -6,9 +6,9 @@ from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QToolTip, QWidget
 
 from engine.arrays import FloatArray, IntArray
+from engine.runs.numbers import clock_text
 from engine.update import UPDATE_INTERVAL_S
 from gui import theme
-from gui.numbers import clock_text
 from gui.signal_history import SignalHistory
 from gui.timeline import STATES, Timeline
 

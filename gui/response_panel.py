@@ -4,9 +4,9 @@ import numpy as np
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from engine.job import Job
+from engine.runs.numbers import range_text, value_text
 from engine.update import Update
 from gui import theme
-from gui.numbers import range_text, value_text
 from gui.response_plot import ResponsePlot
 
 NO_FORCE = "Add a force sensor (a dynamometer) to the job to measure the response and the modal stiffness."

@@ -31,7 +31,6 @@ KEPT_UPDATES = 300
 KEPT_BELIEFS = 500
 KEPT_ADVICE = 5000
 PUMP_BUDGET_S = 0.005
-SI_UNITS = {"accelerometer": "m/s²", "displacement": "m", "velocity": "m/s", "microphone": "Pa", "force": "N"}
 
 
 class Session:
@@ -68,7 +67,7 @@ class Session:
     @property
     def unit(self) -> str:
         sensor = self.job.sensor[self.column]
-        return SI_UNITS.get(sensor.kind, "Signal") if sensor.full_scale else "Full scale"
+        return sensor.si_unit if sensor.full_scale else "Full scale"
 
     def start(self) -> None:
         if self.worker is not None:

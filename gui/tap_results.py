@@ -9,8 +9,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTableWidget, QTableWidgetItem, QVBoxLayout, QWidget
 
 from engine.estimation.estimates import Interval, ModeEstimate
+from engine.runs.numbers import UNKNOWN, range_text, value_text
 from gui import theme
-from gui.numbers import UNKNOWN, range_text, value_text
 from gui.response_plot import ResponsePlot
 
 if TYPE_CHECKING:

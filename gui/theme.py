@@ -10,6 +10,7 @@ from PySide6.QtGui import QAction, QColor, QPalette
 from PySide6.QtWidgets import QApplication, QLabel, QPushButton, QToolButton
 
 from engine.dsp.condition import State
+from engine.runs.colours import MODE_COLOURS, STATE_COLOURS
 
 Role = Literal["body", "muted", "heading", "title", "warning", "error"]
 
@@ -35,18 +36,6 @@ DARK = Colours(
     "#15181d", "#1e2229", "#2b313b", "#3a424e", "#e6e9ee", "#9aa4b2", "#3d7fe0", "#4ade80", "#f5b942", "#ff7b72"
 )
 
-# Readable on both backgrounds, and clear of the green, amber and red that mean a state.
-_MODE_COLOURS = ("#2f8fee", "#e8712f", "#b565e0", "#12a8a8", "#e0559a", "#94a02a", "#7b7ff0", "#b08760")
-# Background and text. These never change with the theme: an operator learns them once.
-_STATE_COLOURS = {
-    State.AIR: ("#4b6584", "#ffffff"),
-    State.LISTENING: ("#5f6672", "#ffffff"),
-    State.STABLE: ("#15803d", "#ffffff"),
-    State.WARNING: ("#f5b100", "#1b1500"),
-    State.CHATTER: ("#d21f1f", "#ffffff"),
-    State.FAULT: ("#7a2bbf", "#ffffff"),
-}
-
 
 class _Theme(QObject):
     changed = Signal()
@@ -64,14 +53,14 @@ def colours() -> Colours:
 
 def mode_colour(number: int, alpha: int = 255) -> QColor:
     """The colour of a mode, counted from 1, in every panel and both themes."""
-    colour = QColor(_MODE_COLOURS[(number - 1) % len(_MODE_COLOURS)])
+    colour = QColor(MODE_COLOURS[(number - 1) % len(MODE_COLOURS)])
     colour.setAlpha(alpha)
     return colour
 
 
 def state_colours(state: State) -> tuple[QColor, QColor]:
     """A state's background and the text on it."""
-    background, text = _STATE_COLOURS[state]
+    background, text = STATE_COLOURS[state]
     return QColor(background), QColor(text)
 
 

@@ -9,10 +9,10 @@ from PySide6.QtGui import QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QGridLayout, QVBoxLayout, QWidget
 
 from engine.job import Job
+from engine.runs.numbers import value_text
 from engine.update import Update
 from gui import theme
 from gui.background import Background
-from gui.numbers import value_text
 from gui.wall_drawing import Scene, WallDrawing
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ MOST_SHAPES = 6
 NEAR_NODE = 0.15  # A sensor there gets 2 % of the power that the best spot would.
 U, V = np.linspace(0, 1, 64), np.linspace(0, 1, 32)
 NO_WALL = "Enter the wall's size in the job to see its mode shapes."
-KEY = "Colour and grey move against each other.   ① sensor   ▼ tool   dots: metal removed"
+KEY = "Colour moves against grey.  ① sensor  ▼ tool  ░ metal removed"
 
 
 class WallView(QWidget):

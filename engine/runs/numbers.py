@@ -8,9 +8,9 @@ UNKNOWN = "–"
 MOST_DIGITS = 6
 
 
-def _decimals(interval: Interval) -> int:
+def _decimals(interval: Interval, most: int) -> int:
     """The decimal place of the half-width's first digit, or its second when the first is a 1."""
-    least = max(abs(interval.value), 1e-12) * 10.0 ** (1 - MOST_DIGITS)
+    least = max(abs(interval.value), 1e-12) * 10.0 ** (1 - most)
     return -math.floor(math.log10(max((interval.high - interval.low) / 4, least)))
 
 
@@ -18,11 +18,11 @@ def _rounded(number: float, decimals: int) -> str:
     return f"{round(number, decimals):.{max(decimals, 0)}f}"
 
 
-def _texts(interval: Interval, scale: float) -> tuple[str, str, str]:
+def _texts(interval: Interval, scale: float, most: int = MOST_DIGITS) -> tuple[str, str, str]:
     scaled = Interval(*(number * scale for number in interval))
     if not all(map(math.isfinite, scaled)):
         return UNKNOWN, UNKNOWN, UNKNOWN
-    decimals = _decimals(scaled)
+    decimals = _decimals(scaled, most)
 
     def text(number: float) -> str:
         first_digit = -math.floor(math.log10(abs(number))) if number else 0  # A small bound is never shown as 0.
@@ -31,9 +31,9 @@ def _texts(interval: Interval, scale: float) -> tuple[str, str, str]:
     return text(scaled.value), text(scaled.low), text(scaled.high)
 
 
-def value_text(interval: Interval, scale: float = 1.0) -> str:
-    """The median alone, as in 1860.3. `scale` is 100 for a ratio shown in percent."""
-    return _texts(interval, scale)[0]
+def value_text(interval: Interval, scale: float = 1.0, *, most: int = MOST_DIGITS) -> str:
+    """The median alone, as in 1860.3, in at `most` digits. `scale` is 100 for a ratio shown in percent."""
+    return _texts(interval, scale, most)[0]
 
 
 def range_text(interval: Interval, scale: float = 1.0) -> str:

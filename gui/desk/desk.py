@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QFrame, QHBoxLayout, QSplitter, QTabWidget, QVBoxL
 
 from engine.dsp.condition import State
 from engine.estimation.advice import Advice
+from engine.runs.numbers import clock_text
 from engine.update import UPDATE_INTERVAL_S, Update
 from gui import theme
 from gui.background import Background
@@ -23,7 +24,6 @@ from gui.desk.transport import Transport
 from gui.desk.waveform import Waveform
 from gui.glance import Glance, GlanceTiles
 from gui.lazy import Lazy
-from gui.numbers import clock_text
 from gui.overview import Overview
 from gui.session import Session
 from gui.settings import settings

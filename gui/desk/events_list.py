@@ -6,9 +6,9 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QPixmap
 from PySide6.QtWidgets import QListWidget, QListWidgetItem
 
+from engine.runs.numbers import clock_text
 from engine.update import UPDATE_INTERVAL_S
 from gui import theme
-from gui.numbers import clock_text
 from gui.timeline import Mark
 
 EMPTY = "Alarms and notes are listed here. Press N to add a note."

@@ -5,8 +5,8 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem
 
 from engine.estimation.estimates import ModeEstimate, Status
+from engine.runs.numbers import UNKNOWN, range_text, value_text
 from gui import theme
-from gui.numbers import UNKNOWN, range_text, value_text
 
 TITLES = ("Mode", "Freq. (Hz)", "90 % within", "Damp. (%)", "90 % within", "Status")
 

@@ -4,9 +4,9 @@ import numpy as np
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QComboBox, QHBoxLayout, QProgressBar, QPushButton, QSizePolicy, QWidget
 
+from engine.runs.numbers import clock_text
 from gui import theme
 from gui.desk.cursor import Cursor
-from gui.numbers import clock_text
 from gui.replay_session import ReplaySession
 from gui.session import Session
 from gui.speaker import Speaker, sound_of

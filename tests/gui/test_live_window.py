@@ -6,8 +6,8 @@ from PySide6.QtCore import Qt
 from engine.dsp.condition import State
 from engine.errors import WallwatchError
 from engine.events import EventKind
+from engine.runs.numbers import UNKNOWN
 from engine.runs.run import open_run
-from gui.numbers import UNKNOWN
 from tests.gui.desktop import Machine, answer, finished, press, seek, type_in, wait
 
 

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from engine.estimation.estimates import Interval
-from gui.numbers import UNKNOWN, clock_text, range_text, value_text
+from engine.runs.numbers import UNKNOWN, clock_text, range_text, value_text
 
 
 @pytest.mark.parametrize(
