@@ -1,6 +1,7 @@
 """Raises and releases the chatter alarm and the warning before it."""
 
 from collections import deque
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,6 +13,7 @@ PLAIN = 0.6  # Chatter at first sight.
 ALARM = 0.3  # Chatter when it lasts.
 HOLD = 0.15
 WARN = 0.1
+SAME_LINE = 0.03
 RELEASE_S = 0.25
 
 # Chatter can lock onto the spindle and repeat every turn, as period doubling does under an even number of teeth.
@@ -19,6 +21,16 @@ RELEASE_S = 0.25
 UNEVEN = 0.5  # The imbalance at which some teeth hardly cut.
 GROWN = 25.0  # Over the pass's lowest.
 STILL_GROWN = 6.0
+
+
+@dataclass(frozen=True)
+class Scene:
+    """What else is going on in the cut."""
+
+    speed_is_sure: bool
+    entering: bool  # The wall still rings from the entry.
+    fading: bool  # The level falls, as at the exit.
+    surging_hz: float | None  # The loudest line, if the level keeps swelling and collapsing.
 
 
 class ChatterAlarm:
@@ -34,38 +46,39 @@ class ChatterAlarm:
         self._least_imbalance = np.inf
         self._calm_s = 0.0
 
-    def update(
-        self, suspect: Suspect | None, imbalance: Imbalance | None, *, step_s: float, trusted: bool, young: bool
-    ) -> None:
-        """`trusted`: the speed is sure and the cut is not ending. `young`: the wall still rings from the entry."""
+    def update(self, suspect: Suspect | None, imbalance: Imbalance | None, scene: Scene, *, step_s: float) -> None:
         self.share = suspect.share if suspect else 0.0
-        state, hz = self._judge_suspect(suspect, trusted, young), suspect.hz if suspect else None
+        state, hz = self._judge(suspect, scene), suspect.hz if suspect else None
         cause = "is not a spindle harmonic" if state is State.CHATTER else "is building up between the harmonics"
-        if self._locked_on(imbalance if trusted else None) and imbalance and state is not State.CHATTER:
+        locked = self._locked_on(imbalance if scene.speed_is_sure and not scene.fading else None)
+        if locked and imbalance and state is not State.CHATTER:
             state, hz, cause = State.CHATTER, imbalance.hz, "makes teeth skip the cut"
+        if scene.surging_hz and state is not State.CHATTER:
+            state, hz, cause = State.CHATTER, scene.surging_hz, "swells and collapses again and again"
         self._calm_s += step_s
         easing = state is State.STABLE or (state is State.WARNING and self.state is State.CHATTER)
         if not easing or self._calm_s > RELEASE_S:
             self.state, self.hz, self._calm_s = state, None if state is State.STABLE else hz, 0.0
             self.cause = f"Vibration at {self.hz:.0f} Hz {cause}." if self.hz else ""
 
-    def _judge_suspect(self, suspect: Suspect | None, trusted: bool, young: bool) -> State:
-        last, self._last = self._last, suspect if trusted else None
-        if suspect is None:
-            return State.STABLE
-        if self.hz and self.state is State.CHATTER and suspect.severity > HOLD:
-            if trusted or abs(suspect.hz / self.hz - 1) < 0.03:
-                return State.CHATTER
-        if not trusted:
+    def _judge(self, suspect: Suspect | None, scene: Scene) -> State:
+        held_hz = self.hz if self.state is State.CHATTER and suspect and suspect.severity > HOLD else None
+        if suspect and held_hz and (scene.speed_is_sure or abs(suspect.hz / held_hz - 1) < SAME_LINE):
+            self._last = suspect
+            return State.CHATTER
+        if suspect and scene.fading:
+            suspect = replace(suspect, share=0.0)  # The wall rings freely as the tool leaves.
+        last, self._last = self._last, suspect if scene.speed_is_sure else None
+        if suspect is None or not scene.speed_is_sure:
             return State.STABLE
         lasting = last is not None and (
-            min(last.modulation, suspect.modulation) > WARN
-            or (last.share > WARN and abs(suspect.hz / last.hz - 1) < 0.03 and suspect.power > 0.7 * last.power)
+            min(last.modulation, suspect.modulation) > (ALARM if scene.fading else WARN)
+            or (last.share > WARN and abs(suspect.hz / last.hz - 1) < SAME_LINE and suspect.power > 0.7 * last.power)
         )
-        both = suspect.share > ALARM and suspect.modulation > ALARM
-        if (suspect.severity > ALARM and lasting) or ((suspect.share > PLAIN or both) and not young):
+        plain = suspect.share > ALARM and (suspect.severity > PLAIN or suspect.modulation > ALARM)
+        if (suspect.severity > ALARM and lasting) or (plain and not scene.entering):
             return State.CHATTER
-        if suspect.severity > WARN and (lasting or (suspect.share > ALARM and not young)):
+        if suspect.severity > WARN and (lasting or (suspect.share > ALARM and not scene.entering)):
             return State.WARNING
         return State.STABLE
 

@@ -15,6 +15,7 @@ CLEAR = 16.0  # A cut this far above air cannot fade into it while the tool pass
 FALLEN = 0.01  # Nor does a node take every band down to this within half a second.
 SETTLE_S = 0.15  # After an exit the wall rings for about this long.
 RINGING_S = 1.0  # And a large, lightly damped one for this long.
+SURGE, SURGE_S = 6.0, 1.6  # A stable cut does not swing by this much three times in so long.
 NEW_AIR_S = 1.5  # A louder, even sound without teeth that lasts this long is the new air, as with coolant.
 TOOTHLESS_S = 4.0  # A cut that shows no teeth for this long is over, however loud it is.
 
@@ -49,6 +50,20 @@ class Engagement:
     def fading(self) -> bool:
         """The vibration is dying away, as when the tool leaves."""
         return bool(np.median((self.envelope.level(self._span_s) / self._cut)[self._cut_bands()]) < 0.4)
+
+    @property
+    def surging(self) -> bool:
+        """The level has fallen, risen and fallen again, or the reverse. Chatter right beside a harmonic beats so."""
+        _, level = self._course(max(self.entry_sample or 0, self.envelope.samples - round(SURGE_S * self._rate_hz)))
+        span = self.envelope.count(self._span_s)
+        swings, rising, low, high = 0, None, np.inf, 0.0
+        for value in running_mean(level, min(span, len(level)))[span :: max(span // 2, 1)].tolist():
+            low, high = min(low, value), max(high, value)
+            if (value > SURGE * low and rising is not True) or (high > SURGE * value and rising is not False):
+                swings, rising, low, high = swings + 1, value > SURGE * low, value, value
+            elif rising is not None:
+                low, high = (high, high) if rising else (low, low)
+        return swings >= 3
 
     @property
     def _dying(self) -> bool:

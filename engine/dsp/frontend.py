@@ -3,7 +3,7 @@
 import numpy as np
 
 from engine.arrays import FloatArray
-from engine.dsp.chatter import ChatterAlarm
+from engine.dsp.chatter import ChatterAlarm, Scene
 from engine.dsp.comb import Comb
 from engine.dsp.condition import Condition, State
 from engine.dsp.engagement import CLEAR, Engagement
@@ -19,6 +19,7 @@ WINDOW_S = 0.2  # Longer windows would delay the alarm.
 WINDOW_REVOLUTIONS = 5  # Fewer would not part a chatter line from the spindle harmonics.
 LONGEST_WINDOW_S = 1.2
 REPEAT_S = 0.5  # The longest driver buffer whose repetition is noticed.
+UNREST_SIDEBANDS, UNREST_S = 18, 1.0  # For this long after so many sidebands, a swing in level may be chatter.
 SPEED_NOTICE = 0.02
 TRUST_TONES_S = 3.0  # Until then, a recording that began quietly may have begun in a faint cut.
 
@@ -37,6 +38,7 @@ class FrontEnd:
         self._samples = self._updates = 0
         self._tooth_power = 0.0
         self._unseen_s = 0.0
+        self._calm_s = UNREST_S
 
     def assess(self, ring: Ring) -> Condition:
         """The condition at the ring's newest sample. Call it at every update, with no more than a second between."""
@@ -88,7 +90,7 @@ class FrontEnd:
             np.array([ear.unbroken > 0 for ear in self._ears]),
             step_s=step_s,
             revolution_s=min(1 / spindle_hz, 0.25) if spindle_hz else 0.1,
-            chattering=self._alarm.state is not State.STABLE,
+            chattering=self._alarm.state is not State.STABLE or self._calm_s < UNREST_S,
         )
         if was_cutting and not engagement.in_cut:
             self._end_cut()
@@ -116,7 +118,7 @@ class FrontEnd:
     def _end_cut(self) -> None:
         self._speed.restart()
         self._alarm = ChatterAlarm()
-        self._tooth_power = 0.0
+        self._tooth_power, self._calm_s = 0.0, UNREST_S
 
     def _hear(self, history: FloatArray, ear: Ear, window: int) -> Heard | None:
         """The window reaches into no earlier pass."""
@@ -167,13 +169,16 @@ class FrontEnd:
         assert speed.comb is not None
         best = max(heard, key=lambda each: each.clarity)
         found = [find_suspect(each, speed.comb) for each in heard if each.clarity >= 0.3 * best.clarity]
-        self._alarm.update(
-            max(filter(None, found), key=lambda suspect: suspect.severity, default=None),
-            find_imbalance(best, speed.comb),
-            step_s=step_s,
-            trusted=speed.seen and speed.steady and not engagement.fading and not engagement.faint,
-            young=self._samples - (engagement.entry_sample or 0) < 1.5 * self._window(speed.spindle_hz),
+        self._calm_s = 0.0 if speed.comb.sidebands >= UNREST_SIDEBANDS else self._calm_s + step_s
+        surging = self._calm_s < UNREST_S and len(best.lines) > 0 and engagement.surging
+        scene = Scene(
+            speed_is_sure=speed.seen and speed.steady and not engagement.faint,
+            entering=self._samples - (engagement.entry_sample or 0) < 1.5 * self._window(speed.spindle_hz),
+            fading=engagement.fading,
+            surging_hz=float(best.lines.hz[best.lines.power.argmax()]) if surging else None,
         )
+        suspect = max(filter(None, found), key=lambda each: each.severity, default=None)
+        self._alarm.update(suspect, find_imbalance(best, speed.comb), scene, step_s=step_s)
 
     def _condition(self, flaws: list[Flaw | None], rotation: Rotation | None) -> Condition:
         speed, engagement, alarm = self._speed, self._engagement, self._alarm

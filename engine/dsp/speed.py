@@ -65,8 +65,9 @@ class SpeedTracker:
             for step in (self.flutes, 2 * self.flutes):
                 if accent(spectrum, lines, fit, step) > ACCENTED:
                     return replace(fit, spindle_hz=fit.spindle_hz * step)
-            if accent(spectrum, lines, replace(fit, flutes=1), self.flutes) < ACCENTED / 3:
-                return replace(fit, spindle_hz=fit.spindle_hz / self.flutes)
+            slower_hz = fit.spindle_hz / self.flutes
+            if slower_hz > SLOWEST_HZ and accent(spectrum, lines, replace(fit, flutes=1), self.flutes) < ACCENTED / 3:
+                return replace(fit, spindle_hz=slower_hz)
         return fit
 
     def update(self, fit: Comb | None, heard: Heard) -> None:
@@ -118,7 +119,9 @@ class SpeedTracker:
         present = np.rint(lines.hz[own.holds(lines, own.tooth_hz)] / own.tooth_hz)
         if np.isin(self._orders, present).mean() < 0.7:
             return rival
-        self._rival_wins = 0 if rival.sidebands else self._rival_wins + 1
+        # New lines between the old ones are a subharmonic of the cut, not a slower spindle.
+        subharmonic = self._age > YOUNG_UPDATES and rival.tooth_hz < 0.55 * own.tooth_hz
+        self._rival_wins = 0 if rival.sidebands or subharmonic else self._rival_wins + 1
         if self.programmed_hz:
             off_own, off_rival = (abs(np.log(comb.spindle_hz / self.programmed_hz)) for comb in (own, rival))
             if off_rival < off_own:

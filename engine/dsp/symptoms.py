@@ -22,6 +22,7 @@ MIN_SIGNAL_SHARE = 0.02  # A line with less of the signal's own power is not wha
 CLEAR_PROMINENCE = 30.0
 BESIDE_TOOTH = 0.012  # A tooth harmonic can seem this far off its place when the speed dips or the load swings.
 NEIGHBOURHOOD_BINS = 10
+RICH_HARMONICS = 8
 MIN_SIDEBANDS = 10  # A mode that noise drives gives a few by chance.
 
 
@@ -33,10 +34,12 @@ class Suspect:
     power: float
     share: float  # Of the displacement power.
     modulation: float  # The typical share, around a tooth harmonic, of the lines off the spindle harmonics.
+    rich: bool  # Enough harmonics stand above the noise for sidebands to show.
 
     @property
     def severity(self) -> float:
-        return max(self.share, self.modulation)
+        # Without the sidebands that should be there, it is as likely a mode that noise drives close to the limit.
+        return max(self.share / 2 if self.rich and self.modulation < 0.1 else self.share, self.modulation)
 
 
 @dataclass(frozen=True)
@@ -55,12 +58,11 @@ def find_suspect(heard: Heard, comb: Comb) -> Suspect | None:
         return None
     teeth = comb.holds(lines, comb.tooth_hz)
     orders = np.rint(lines.hz / comb.tooth_hz).astype(np.intp)
-    modulation = 0.0
-    if comb.sidebands >= MIN_SIDEBANDS:
-        total = np.bincount(orders, lines.power)
-        clear = np.bincount(orders, lines.prominence) > 3 * CLEAR_PROMINENCE
-        if clear.sum() >= 4:
-            modulation = float(np.median(np.bincount(orders, lines.power * off)[clear] / total[clear]))
+    clear = np.bincount(orders, lines.prominence) > 3 * CLEAR_PROMINENCE
+    rich, modulation = clear.sum() >= RICH_HARMONICS, 0.0
+    if comb.sidebands >= MIN_SIDEBANDS and clear.sum() >= 4:
+        shares = np.bincount(orders, lines.power * off)[clear] / np.bincount(orders, lines.power)[clear]
+        modulation = float(np.median(shares))
 
     signal_share = lines.power / heard.spectrum.band_power(min(comb.tooth_hz, lines.hz[off][0]) / 2)
     beside = np.abs(lines.hz - orders * comb.tooth_hz) < np.minimum(BESIDE_TOOTH * lines.hz, 0.1 * comb.tooth_hz)
@@ -70,11 +72,11 @@ def find_suspect(heard: Heard, comb: Comb) -> Suspect | None:
     around = np.cumsum(displacement[::-1])[::-1][first]
     below = np.cumsum(np.append(0, displacement * teeth))[first]
     share = displacement / (around + below) * (apart & (signal_share > MIN_SIGNAL_SHARE))
-    if comb.evidence < CERTAIN:
+    if clear.sum() < 4:
         share = np.minimum(share, signal_share)  # Few lines stand above the noise, so they are no measure.
     best = int(np.argmax(share)) if share.max() > modulation / 4 else int(np.argmax(lines.power * off))
     share_of_best = float(share[best]) * _purity(heard, lines, off, best) ** 2
-    return Suspect(float(lines.hz[best]), float(lines.power[best]), share_of_best, modulation)
+    return Suspect(float(lines.hz[best]), float(lines.power[best]), share_of_best, modulation, bool(rich))
 
 
 def _purity(heard: Heard, lines: Lines, off: BoolArray, line: int) -> float:
