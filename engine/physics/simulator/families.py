@@ -119,15 +119,15 @@ FAMILIES = {
     "chatter-prone": _family(
         Trait.CHATTER,
         first_mode_hz=(1400, 3000),
-        length_over_height=(1.5, 2.6),
+        length_over_height=(1.4, 2.2),
         damping_ratio=(0.006, 0.03),
         diameter_mm=(10, 16),
         flutes=(2, 3),
         spindle_rpm=(6000, 14000),
         feed_per_tooth_mm=(0.08, 0.14),
-        axial_depth_mm=(1.5, 2.5),
+        axial_depth_mm=(2, 3),
         radial_depth_mm=(0.5, 1),
-        passes=(10, 10),
+        passes=(40, 40),  # Down to the root.
         rates_hz=(25600,),
     ),
     "noisy": _family(snr_db=(20, 20)),

@@ -1,7 +1,7 @@
 """Random scenarios: a job is drawn from the ranges, then the real world that differs from it."""
 
 import math
-from collections.abc import Set
+from collections.abc import Sequence, Set
 from dataclasses import replace
 from typing import Any
 
@@ -21,6 +21,8 @@ USUAL_FIRST_MODE_HZ = 1500.0
 USUAL_RPM = 7000.0
 CYCLES_PER_TOOTH = (0.8, 120)  # Of the first mode.
 SAMPLES_PER_CYCLE = (3.5, 600)
+USUAL_SAMPLES_PER_CYCLE = 12
+USUAL_RATES_HZ = (2000, 5000, 12800, 25600, 51200, 96000, 192000)
 DEEPEST_SHARE = 0.3  # Of the wall's thickness that one side's cut removes.
 THICKER_WHEN_LOW = 0.55  # As a power of frequency. It keeps large walls about as stiff as small ones.
 LONGEST_S = 60.0
@@ -50,6 +52,7 @@ def scenario_for(job: Job, rng: np.random.Generator) -> Scenario:
     """A cut of this very job, on a wall that differs from it as real ones do. What it leaves out is drawn."""
     around = Ranges.around(job)
     ranges = Ranges.model_validate(FINISHING | around.model_dump(exclude_defaults=True, exclude={"job"}) | {"job": job})
+    ranges = ranges.model_copy(update={"rates_hz": (_nearest_rate(USUAL_RATES_HZ, ranges.first_mode_hz[1]),)})
     draws = Draws(rng, ranges, _traits_of(job, {Trait.PLAIN_CHAIN}))
     drawn = _draw_job(draws)
     tables: dict[str, Any] = {
@@ -59,7 +62,9 @@ def scenario_for(job: Job, rng: np.random.Generator) -> Scenario:
     if job.wall and job.cut.axial_depth_mm:
         tables["cut"] = tables["cut"].model_copy(update={"passes": job.cut.passes})
     scenario = _realise(drawn.model_copy(update={**tables, "wall": job.wall or drawn.wall}), draws)
-    return replace(scenario, job=job, longest_s=None if scenario.path else NO_SPINDLE_S)
+    return replace(
+        scenario, job=job, modes=_as_tapped(scenario, job), longest_s=None if scenario.path else NO_SPINDLE_S
+    )
 
 
 def demo_scenario() -> Scenario:
@@ -84,6 +89,22 @@ def demo_scenario() -> Scenario:
         converter=Converter(order=20),
         family="demo",
     )
+
+
+def _nearest_rate(rates_hz: Sequence[int], first_hz: float) -> int:
+    return min(rates_hz, key=lambda rate: abs(math.log(rate / (USUAL_SAMPLES_PER_CYCLE * first_hz))))
+
+
+def _as_tapped(scenario: Scenario, job: Job) -> tuple[WallMode, ...]:
+    """The wall's modes, with the job's typed ones in place of the nearest or, without a wall, of the lowest."""
+    modes = list(scenario.modes)
+    plate_hz = scenario.plate.modes(build=scenario.build, count=len(modes)).frequency_hz
+    for rank, typed in enumerate(sorted(job.mode, key=lambda mode: mode.frequency_hz)[: len(modes)]):
+        i = int(np.abs(np.log(plate_hz / typed.frequency_hz)).argmin()) if job.wall else rank
+        scale, damping = typed.frequency_hz / plate_hz[i], typed.damping_ratio or modes[i].damping_ratio
+        modes[i:] = [replace(mode, frequency_scale=scale) for mode in modes[i:]]
+        modes[i] = replace(modes[i], damping_ratio=damping)
+    return tuple(modes)
 
 
 def _traits_of(job: Job, traits: Set[Trait]) -> set[Trait]:
@@ -186,7 +207,7 @@ def _realise(actual: Job, draws: Draws) -> Scenario:
     shown_hz = wall_hz[2] / 1.4 if draws.chance(0.85) else wall_hz[0]
     rates = draws.ranges.rates_hz
     fitting = [r for r in rates if SAMPLES_PER_CYCLE[0] * shown_hz <= r <= SAMPLES_PER_CYCLE[1] * wall_hz[0]]
-    rate_hz = draws.pick(fitting or [min(rates, key=lambda rate: abs(math.log(rate / (10 * wall_hz[0]))))])
+    rate_hz = draws.pick(fitting or [_nearest_rate(rates, wall_hz[0])])
     depth_m = (actual.cut.axial_depth_mm or 0) / 1e3
     force_n = cutter.tangential_pa * cutter.feed_m * math.sin(cutter.arc_rad) * depth_m / 2 if cutter else 0.0
     others = (replace(build, root_stiffness=build.root_stiffness * draws.log(0.8, 1.25)) for _ in range(2))
