@@ -75,8 +75,8 @@ class Watch:
         session, now = self._window.session, time.monotonic()
         # The last frame's update has been painted by the time this frame comes.
         update, self._drawn = self._drawn, session.latest
-        if session.status.done:
-            self.application.qt.exit(0)
+        if session.status.done or session.worker.failure:
+            self.application.qt.exit(int(session.worker.failure is not None))
         elif self._player is None:
             if update is not None and session.worker.behind_s < 0.1:
                 self._player = self._rig.play(self._played)
@@ -124,7 +124,8 @@ def main() -> None:
             os.environ.update(rig.environment)
             watch = Watch(rig, played, Plan(TimedSource(), cut.job, folder))
             cpu_s, start_s = time.process_time(), time.monotonic()
-            watch.application.run()
+            if watch.application.run():
+                sys.exit("The run failed")
             load = (time.process_time() - cpu_s) / (time.monotonic() - start_s)
         finally:
             rig.close()

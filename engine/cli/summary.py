@@ -7,7 +7,8 @@ from rich.console import Console
 from rich.table import Table
 
 from engine.dsp.condition import State
-from engine.estimation.estimates import Status
+from engine.estimation.estimates import Interval, Status
+from engine.runs.numbers import range_text, value_text
 from engine.runs.run import Run
 from engine.update import UPDATE_INTERVAL_S
 
@@ -77,9 +78,8 @@ def _last_tracked(run: Run) -> list[dict]:
 
 
 def _mode_row(mode: dict) -> tuple[str, ...]:
-    def interval(name: str, scale: float, digits: str) -> str:
-        value, low, high = (format(mode[name + end] * scale, digits) for end in ("", "_low", "_high"))
-        return f"{value} ({low} to {high})"
+    def interval(name: str, scale: float) -> str:
+        known = Interval(mode[name], mode[f"{name}_low"], mode[f"{name}_high"])
+        return f"{value_text(known, scale)} ({range_text(known, scale)})"
 
-    frequency, damping = interval("frequency_hz", 1, ".1f"), interval("damping_ratio", 100, ".3g")
-    return str(mode["mode"]), f"{mode['time_s']:.1f} s", frequency, damping
+    return str(mode["mode"]), f"{mode['time_s']:.1f} s", interval("frequency_hz", 1), interval("damping_ratio", 100)

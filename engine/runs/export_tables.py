@@ -11,7 +11,7 @@ from engine.atomic import write_atomically
 from engine.estimation.advice import Advice
 from engine.runs.episodes import AlarmEpisode, Pass
 from engine.runs.run import Run
-from engine.runs.writer import _csv as csv_bytes
+from engine.runs.writer import csv_bytes
 
 
 def passes(run: Run) -> pd.DataFrame:

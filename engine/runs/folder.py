@@ -31,6 +31,7 @@ def make_folder(folder: Path, *, overwrite: bool = False) -> None:
     """Create the folder. Overwriting removes the run in it, and leaves all other files."""
     check_folder(folder, overwrite=overwrite)
     if (folder / layout.HEADER).exists():
+        (folder / layout.REPORT).unlink(missing_ok=True)
         for name in (layout.SAMPLES, layout.MODELS):
             if (folder / name).is_dir():
                 shutil.rmtree(folder / name)

@@ -12,6 +12,7 @@ STATES = "states.csv"
 EVENTS = "events.jsonl"
 ADVICE = "advice.jsonl"
 DRAWS = "draws.bin"
+REPORT = "report.html"
 SAMPLES = STORE
 MODELS = "models"
 

@@ -50,15 +50,15 @@ class RunWriter:
         self._saved: dict[str, Any] = {}
         names = (layout.ESTIMATES, layout.STATES, layout.EVENTS, layout.ADVICE, layout.DRAWS)
         self._journals = {name: Journal(folder / name) for name in names}
-        self._journals[layout.ESTIMATES].append(_csv([layout.ESTIMATE_COLUMNS]))
-        self._journals[layout.STATES].append(_csv([layout.STATE_COLUMNS]))
+        self._journals[layout.ESTIMATES].append(csv_bytes([layout.ESTIMATE_COLUMNS]))
+        self._journals[layout.STATES].append(csv_bytes([layout.STATE_COLUMNS]))
         self._vibration = (job.vibration_columns or [0])[0]
         self.save_header(gaps=(), notices=())
 
     def add(self, item: Update | Event | TimedAdvice | ModelUse) -> None:
         if isinstance(item, Update):
-            self._journals[layout.STATES].append(_csv([_state_row(item, self._vibration)]))
-            self._journals[layout.ESTIMATES].append(_csv(_estimate_rows(item)))
+            self._journals[layout.STATES].append(csv_bytes([_state_row(item, self._vibration)]))
+            self._journals[layout.ESTIMATES].append(csv_bytes(_estimate_rows(item)))
             self._journals[layout.DRAWS].append(_draw_records(item))
         elif isinstance(item, Event):
             self._journals[layout.EVENTS].append(_event_line(item, self._rate_hz))
@@ -178,7 +178,7 @@ def _cell(value: object) -> object:
     return value
 
 
-def _csv(rows: Iterable[Sequence[object]]) -> bytes:
+def csv_bytes(rows: Iterable[Sequence[object]]) -> bytes:
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows([_cell(value) for value in row] for row in rows)
     return text.getvalue().encode(errors="replace")

@@ -91,7 +91,7 @@ class Analysis:
         self._emit(event)
 
     def switch(self, posterior: Posterior, path: Path | None) -> None:
-        other = posterior.hash != self._posterior.hash
+        other = (posterior.name, posterior.hash) != (self._posterior.name, self._posterior.hash)
         self._monitor.use(posterior)
         self._posterior, self._path = posterior, path
         self._note_device()

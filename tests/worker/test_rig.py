@@ -161,7 +161,7 @@ def test_monitoring_outlasts_a_really_full_disk(rig, noise, spawn, tmp_path):
     """The disk is a small tmpfs that only the monitor's own mount namespace has."""
     disk = tmp_path / "disk"
     disk.mkdir()
-    private = ["unshare", "--map-root-user", "--mount", "sh", "-c"]
+    private = ["timeout", "300", "unshare", "--map-root-user", "--mount", "sh", "-c"]
     mount = f"mount -t tmpfs -o size=200m tmpfs {shlex.quote(str(disk))}"
     if subprocess.run([*private, mount], capture_output=True).returncode:
         pytest.skip("This system lets no user mount a tmpfs")

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from engine.diffusion.model import load_model, save_model
+from engine.diffusion.header import fingerprint
+from engine.diffusion.model import load_model, model_tensors, save_model
 from engine.dsp.condition import State
 from engine.errors import WallwatchError
 from engine.events import Event, EventKind, Gap
@@ -82,7 +83,10 @@ def live(tmp_path):
 
 def test_replaying_a_live_run_repeats_it_with_its_skips_gaps_actions_and_models(live, tmp_path):
     model = load_model(SHIPPED_MODEL)
-    save_model(model.described(name="Ours"), tmp_path / "ours.safetensors")
+    for weights in model.network.parameters():
+        weights.data *= 1.001
+    digest = fingerprint(model_tensors(model.network, model.novelty), model.info.settings.architecture)
+    save_model(model.described(name="Ours", hash=digest), tmp_path / "ours.safetensors")
     live.play(1.0)
     live.send(1.6)  # Too much at once.
     live.play(1.8)
