@@ -1,5 +1,7 @@
 """Blocks and events in, updates out. It has no thread, clock or file, so live and replay give the same result."""
 
+from dataclasses import replace
+
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
@@ -7,6 +9,9 @@ from engine.arrays import FloatArray
 from engine.dsp.condition import Condition, State
 from engine.dsp.frontend import FrontEnd
 from engine.dsp.ring import Ring
+from engine.estimation.estimates import ModeEstimate
+from engine.estimation.force_route import ForceResponse, ForceRoute
+from engine.estimation.forecast import ChatterWatch
 from engine.estimation.limits import passed_limit
 from engine.estimation.listener import Listener
 from engine.estimation.passes import PassCounter
@@ -17,7 +22,7 @@ from engine.events import Event, EventKind
 from engine.job import Job
 from engine.update import UPDATE_INTERVAL_S, Update
 
-# The signal is unfamiliar when this share of the recent sharp candidates is unlike the model's training.
+# The signal is unfamiliar when this share of the recent candidates is unlike the model's training.
 UNFAMILIAR_SHARE = 0.4
 
 
@@ -32,13 +37,14 @@ class Monitor:
             self._tracker = Tracker(job, highest_hz=0.45 * min(rate_hz, 32_000))
         self._front = FrontEnd(job, rate_hz=rate_hz, clip_level=clip_level)
         self._passes = PassCounter(job, rate_hz=rate_hz)
-        expected_hz = self._tracker.expected_hz.tolist() if job.wall else []
+        expected_hz = [mode.frequency_hz.value for mode in self._tracker.estimates()] if job.wall else []
         self._listener = Listener(job, rate_hz=rate_hz, interval_s=UPDATE_INTERVAL_S, expected_hz=expected_hz)
         self._ring = Ring(max(self._front.history_samples, self._listener.history_samples), len(job.sensor))
+        self._force, self._watch = ForceRoute.of(job, rate_hz=rate_hz), ChatterWatch(job)
         self._index, self._part = 0, 1
         self._skip_until = 0
         self._suspended = False
-        self._gap_cause = ""
+        self._gap_cause, self._gap_sample = "", 0
         self._unfamiliar = 0.0
 
     @property
@@ -53,7 +59,7 @@ class Monitor:
         """Call when exactly `event.sample` samples have been fed."""
         match event.kind:
             case EventKind.GAP:
-                self._gap_cause = event.text
+                self._gap_cause, self._gap_sample = event.text, event.sample
             case EventKind.SKIP:
                 self._skip_until = event.sample + event.number
             case EventKind.NEXT_PART:
@@ -94,11 +100,16 @@ class Monitor:
         cut_s = time_s if self._job.cut.spindle_rpm == 0 else passes.cut_s
         place = Place(passes.index, passes.progress)
         self._tracker.advance(time_s, cut_s, place, pass_s=passes.pass_s, located=passes.located)
-        if not self._suspended and self.samples > self._skip_until:
+        estimating = not self._suspended and self.samples > self._skip_until
+        if estimating:
             self._estimate(condition)
         modes = self._tracker.estimates()
+        response = self._respond(condition, modes) if estimating else None
+        if response:
+            self._tracker.calibrate(modes, response.stiffness_n_per_m)
+            modes = tuple(replace(m, stiffness_n_per_m=response.stiffness_n_per_m.get(m.number)) for m in modes)
         state, cause = self._state(condition, "" if self._suspended else passed_limit(self._job.limit, modes))
-        return Update(
+        update = Update(
             index=self._index,
             time_s=time_s,
             sample=self.samples,
@@ -113,27 +124,48 @@ class Monitor:
             tool_position=self._tracker.tool_position,
             modes=modes,
             belief=self._tracker.belief(),
+            response=response,
             suspended=self._suspended,
             unfamiliar=self._unfamiliar > UNFAMILIAR_SHARE,
             notices=(*condition.notices, *filter(None, (self._posterior.warning, self._posterior.message))),
             samples=self._ring.last(self.samples - self._due(self._index - 1)).astype(np.float32),
         )
+        forecast = "" if self._suspended else self._watch.warning(update)
+        return replace(update, state=State.WARNING, cause=forecast) if forecast else update
 
     def _estimate(self, condition: Condition) -> None:
         if not condition.in_cut and self._job.cut.spindle_rpm != 0:
             self._unfamiliar *= 0.9
-        for rank, heard in enumerate(self._listener.listen(self._ring, condition, self._index)):
+        for rank, heard in enumerate(
+            self._listener.listen(self._ring, condition, index=self._index, pass_index=self._passes.index)
+        ):
             seed = int(np.random.SeedSequence([self._seed, self._index, rank]).generate_state(1)[0])
             sightings = self._posterior.sight(heard.summary, seed)
             span_hz = heard.band.low_hz, heard.band.high_hz
-            self._tracker.observe(sightings, span_hz=span_hz, cut_window_s=heard.cut_window_s, overlap=heard.overlap)
+            sharp = sightings.sharp()
+            self._tracker.observe(sharp, span_hz=span_hz, cut_window_s=heard.cut_window_s, overlap=heard.overlap)
             self._unfamiliar += 0.25 * (float(np.mean(sightings.novelty > 1)) - self._unfamiliar)
 
+    def _respond(self, condition: Condition, modes: tuple[ModeEstimate, ...]) -> ForceResponse | None:
+        route = self._force
+        if not (route and condition.spindle_rpm and condition.state in (State.STABLE, State.WARNING)):
+            return None
+        plate, position = self._tracker.belief().modes, self._job.sensor[route.motion_column].position
+        return route.measure(
+            self._ring,
+            samples=self._listener.steady_samples(condition, self.samples, (route.force_column, route.motion_column)),
+            rpm=condition.spindle_rpm,
+            pass_index=self._passes.index,
+            modes=modes,
+            shape_at_sensor=plate.at(*position) if plate and position else None,
+        )
+
     def _state(self, condition: Condition, warning: str) -> tuple[State, str]:
-        if any(condition.usable) and condition.state is not State.FAULT:
-            self._gap_cause = self._gap_cause if np.isnan(self._ring.last(1)).all() else ""
+        gap_cause = self._gap_cause
+        if self.samples > self._gap_sample and np.isfinite(self._ring.last(1)).any():
+            self._gap_cause = ""
         if condition.state is State.FAULT:
-            return State.FAULT, self._gap_cause or condition.cause
+            return State.FAULT, gap_cause or condition.cause
         if warning and condition.state in (State.STABLE, State.LISTENING):
             return State.WARNING, warning
         return condition.state, condition.cause

@@ -11,6 +11,7 @@ from engine.estimation.estimates import ModeEstimate
 
 if TYPE_CHECKING:
     from engine.estimation.belief import Belief
+    from engine.estimation.force_route import ForceResponse
 
 UPDATE_INTERVAL_S = 0.1
 
@@ -31,6 +32,7 @@ class Update:
     tool_position: tuple[float, float] | None = None  # (u, v) on the wall.
     modes: tuple[ModeEstimate, ...] = ()
     belief: Belief | None = None
+    response: ForceResponse | None = None  # With a force channel.
     suspended: bool = False
     unfamiliar: bool = False  # The signal is unlike the model's training, and the intervals are widened.
     notices: tuple[str, ...] = ()

@@ -17,6 +17,8 @@ BAND_STEP = 10
 # The decimation filter spans this many output samples. A sharper one would smear contacts into flights.
 FILTER_SPAN = 6
 SHORTEST_WINDOW_S = 0.25
+# Under an echo the modes must come from the spectrum, which needs a finer resolution than flights do.
+ECHO_WINDOW_S = 0.45
 WINDOW_CYCLES = 12
 WINDOW_TEETH = 5
 LONGEST_WINDOW_S = 1.0
@@ -29,8 +31,9 @@ class Band:
     low_hz: float
     high_hz: float
 
-    def window_s(self, tooth_hz: float | None) -> float:
-        needs = SHORTEST_WINDOW_S, WINDOW_CYCLES / max(self.low_hz, LOWEST_MODE_HZ), WINDOW_TEETH / (tooth_hz or np.inf)
+    def window_s(self, tooth_hz: float | None, *, echoing: bool = False) -> float:
+        shortest_s = ECHO_WINDOW_S if echoing else SHORTEST_WINDOW_S
+        needs = shortest_s, WINDOW_CYCLES / max(self.low_hz, LOWEST_MODE_HZ), WINDOW_TEETH / (tooth_hz or np.inf)
         return min(max(needs), LONGEST_WINDOW_S)
 
     def decimate(self, signals: FloatArray) -> FloatArray:

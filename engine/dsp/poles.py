@@ -40,7 +40,7 @@ class Subspace:
 
     def poles(self, order: int) -> ComplexArray:
         """ESPRIT (Roy and Kailath, 1989): one of each conjugate pair, and the real ones."""
-        basis = self.directions[:, : min(order, len(self.directions) - 2)]
+        basis = self.directions[:, : min(order, len(self.directions) * 3 // 4)]
         last, overlap = basis[-1], basis[:-1].T @ basis[1:]
         shift = overlap + np.outer(last, last @ overlap) / max(1 - last @ last, 1e-9)
         roots = np.linalg.eigvals(shift).astype(complex)

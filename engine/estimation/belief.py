@@ -25,6 +25,7 @@ class Belief:
     place: Place
     passes: int | None
     stiffness_n_per_m: FloatArray  # At the tool, typed or measured; NaN where unknown.
+    shape_scale: FloatArray  # What a force channel has measured of each shape, over the plate's.
     model: WallModel | None = None
     solution: Solution | None = None
     modes: PlateModes | None = None  # With the learnt shapes.
@@ -77,7 +78,7 @@ class Belief:
         damping_sd = np.hypot(damping_sd, DAMPING_FORECAST_SD * min(passes_on / (self.passes or 10), 1))
         if shape is None and np.isfinite(self.stiffness_n_per_m).any():
             shape = np.nan_to_num(2 * np.pi * np.exp(frequency) / np.sqrt(self.stiffness_n_per_m))
-        shapes = None if shape is None else shape * (1 + SHAPE_SD * noise[2])
+        shapes = None if shape is None else shape * self.shape_scale * (1 + SHAPE_SD * noise[2])
         return ModalDraws(frequency_hz, np.exp(damping + damping_sd * noise[1]), shapes)
 
     def _forecast(self, place: Place) -> tuple[FloatArray, FloatArray | None]:

@@ -5,11 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.arrays import FloatArray
+from engine.estimation.posterior import Sightings
 
 # A reading this many deviations out pulls no harder than one that far out would.
 OUTLIER = 3.0
 # The recent mean of the standardised innovations above which a quantity is outrunning its filter.
-LAGGING = 1.25
+LAGGING = 1.1
+# One bias lasts while the tool stays near, and another through the cut, as a room's echo or a hidden mode does.
+BIAS_MEMORY_S = np.array([1.5, 40.0])
+# The least and most of a reading's variance that is noise, new in every window.
+WHITE_SHARE = (0.3, 0.85)
+# The share of a lasting bias that no number of readings is trusted to remove.
+FLOOR_SHARE = 0.5
 
 
 @dataclass(frozen=True)
@@ -18,47 +25,51 @@ class Readings:
 
     value: FloatArray
     white_variance: FloatArray
-    bias_sd: FloatArray
+    bias_sd: FloatArray  # (candidates, biases)
     age_s: float  # How much cutting there has been since the instant that they describe.
+
+    @staticmethod
+    def of(sightings: Sightings, column: int, *, overlap: float, age_s: float) -> "Readings":
+        """The posterior as a tempered likelihood: what white noise does not explain of its width is taken as bias."""
+        variance = sightings.sd[:, column] ** 2
+        white = np.clip(sightings.noise_sd[:, column] ** 2 / variance, *WHITE_SHARE)
+        bias_sd = np.sqrt((1 - white) * variance / len(BIAS_MEMORY_S))[:, None].repeat(len(BIAS_MEMORY_S), axis=1)
+        return Readings(sightings.mean[:, column], overlap * white * variance, bias_sd, age_s)
 
 
 class Drifts:
-    """The state is `shared` common unknowns, then each quantity's value, its rate of change and its readings' bias.
+    """The state is `shared` common unknowns, then the quantities' values, their rates of change and their biases.
 
-    The bias is in units of each reading's own `bias_sd`. Since it persists, many readings do not average it away.
+    A bias is in units of each reading's own `bias_sd`. Since it persists, many readings do not average it away.
     """
 
     def __init__(self, count: int, shared: int = 0, *, calmest: float = 1.0) -> None:
-        self.shared = shared
-        self.values = slice(shared, shared + count)
-        self._value, self._rate, self._bias = shared + np.arange(3 * count).reshape(3, count)
-        self.mean = np.zeros(shared + 3 * count)
+        """`calmest` is how far the expected rate of a quantity that is found to be steady may shrink."""
+        self._shared, self._calmest = shared, calmest
+        self._own = shared + np.arange((2 + len(BIAS_MEMORY_S)) * count).reshape(-1, count).T
+        self._value, self._rate, self._biases = self._own[:, 0], self._own[:, 1], self._own[:, 2:]
+        self.mean = np.zeros(shared + self._own.size)
         self.covariance = np.zeros((len(self.mean), len(self.mean)))
-        self._calmest = calmest
         self._agility, self._lag, self._floor = np.ones(count), np.zeros(count), np.zeros(count)
 
     @property
     def value(self) -> FloatArray:
-        return self.mean[self.values]
+        return self.mean[self._value]
+
+    @property
+    def rate(self) -> FloatArray:
+        return self.mean[self._rate]
 
     @property
     def sd(self) -> FloatArray:
-        """With the floor: a share of the bias may be the same in every window."""
-        return np.sqrt(self.covariance.diagonal()[self.values] + self._floor**2)
+        return np.sqrt(np.abs(self.covariance[self._value, self._value]) + self._floor**2)
 
     def begin(self, index: int, value: float, sd: float, rate_sd: float) -> None:
         """Forget all that was known of one quantity."""
-        own = [self._value[index], self._rate[index], self._bias[index]]
-        self.covariance[own, :] = self.covariance[:, own] = 0
-        self.mean[own], self.covariance[own, own] = (value, 0, 0), (sd**2, rate_sd**2, 1)
+        own = self._own[index]
+        self.covariance[own, :] = self.covariance[:, own] = self.mean[own] = 0
+        self.mean[own[0]], self.covariance[own, own] = value, (sd**2, rate_sd**2, *np.ones(len(BIAS_MEMORY_S)))
         self._agility[index], self._lag[index], self._floor[index] = 1, 0, 0
-
-    def couple(self, change: FloatArray, slopes: FloatArray) -> None:
-        """Move the first values by `change`, which errs by `slopes` times the errors of the shared unknowns."""
-        rows = self._value[: len(change)]
-        self.mean[rows] += change
-        self.covariance[rows] += slopes @ self.covariance[: self.shared]
-        self.covariance[:, rows] += self.covariance[:, : self.shared] @ slopes.T
 
     def replace(self, mean: FloatArray, covariance: FloatArray) -> None:
         """Take a new belief about the shared unknowns and the first values."""
@@ -67,6 +78,13 @@ class Drifts:
         self.covariance[:size] = self.covariance[:, :size] = 0
         self.covariance[:size, :size] = covariance
 
+    def couple(self, change: FloatArray, slopes: FloatArray) -> None:
+        """Move the first values by `change`, which errs by `slopes` times the errors of the shared unknowns."""
+        rows = slice(self._shared, self._shared + len(change))
+        self.mean[rows] += change
+        self.covariance[rows] += slopes @ self.covariance[: self._shared]
+        self.covariance[:, rows] += self.covariance[:, : self._shared] @ slopes.T
+
     def wander(self, unknown: int, variance: float, slopes: FloatArray) -> None:
         """Let a shared unknown take a random step, which moves the first values by `slopes` times as much."""
         step = np.zeros(len(self.mean))
@@ -74,56 +92,60 @@ class Drifts:
         self.covariance += variance * np.outer(step, step)
 
     def loosen(self, variance: FloatArray) -> None:
-        self.covariance[self._value, self._value] += variance
+        rows = self._value[: len(variance)]
+        self.covariance[rows, rows] += variance
 
-    def advance(self, seconds: float, *, rate_sd: float, rate_memory_s: float, bias_memory_s: float) -> None:
+    def advance(self, seconds: float, *, rate_sd: float, rate_memory_s: float) -> None:
         """Rates and biases are Ornstein-Uhlenbeck processes. The values also wander a little by themselves."""
-        keeps = np.exp(-seconds / rate_memory_s), np.exp(-seconds / bias_memory_s)
+        rate_keeps, bias_keeps = np.exp(-seconds / rate_memory_s), np.exp(-seconds / BIAS_MEMORY_S)
         transition = np.eye(len(self.mean))
-        transition[self._value, self._rate] = rate_memory_s * (1 - keeps[0])
-        transition[self._rate, self._rate], transition[self._bias, self._bias] = keeps
-        self.mean = transition @ self.mean
+        transition[self._value, self._rate] = rate_memory_s * (1 - rate_keeps)
+        transition[self._rate, self._rate], transition[self._biases, self._biases] = rate_keeps, bias_keeps
+        self.mean[:] = transition @ self.mean
         self.covariance = transition @ self.covariance @ transition.T
         rate_variance = (rate_sd * self._agility) ** 2
         self.loosen(rate_variance * seconds * 0.1)
-        self.covariance[self._rate, self._rate] += rate_variance * (1 - keeps[0] ** 2)
-        self.covariance[self._bias, self._bias] += 1 - keeps[1] ** 2
+        self.covariance[self._rate, self._rate] += rate_variance * (1 - rate_keeps**2)
+        self.covariance[self._biases, self._biases] += 1 - bias_keeps**2
 
     def compare(self, readings: Readings, moved: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """Innovations and their variances as (quantities, readings). `moved` is the known change since the readings."""
-        value, rate, bias, age, spread = self._value, self._rate, self._bias, readings.age_s, readings.bias_sd
-        mean, cov = self.mean, self.covariance
-        expected = (mean[value] - age * mean[rate] - moved)[:, None] + mean[bias][:, None] * spread
-        own = cov[value, value] - 2 * age * cov[value, rate] + age**2 * cov[rate, rate]
-        crossed = (cov[value, bias] - age * cov[rate, bias])[:, None]
-        variance = own[:, None] + spread * (2 * crossed + spread * cov[bias, bias][:, None]) + readings.white_variance
-        return readings.value - expected, variance
+        """Innovations and their variances, as (quantities, readings). `moved` is the known change since then."""
+        probes = _probes(readings)
+        blocks = self.covariance[self._own[:, :, None], self._own[:, None, :]]
+        variance = ((probes @ blocks) * probes).sum(axis=2) + readings.white_variance
+        return readings.value + moved[:, None] - self.mean[self._own] @ probes.T, variance
 
-    def learn(self, index: int, readings: Readings, shares: FloatArray, moved: float, floor_share: float) -> None:
+    def learn(self, index: int, readings: Readings, shares: FloatArray, moved: float) -> None:
         """Update by all readings at once, each being this quantity's with its share of probability.
 
         This is probabilistic data association (Bar-Shalom and Tse, 1975).
         """
-        probes = np.zeros((len(shares), len(self.mean)))
-        probes[:, self._value[index]], probes[:, self._rate[index]] = 1, -readings.age_s
-        probes[:, self._bias[index]] = readings.bias_sd
-        links = probes @ self.covariance
-        innovation = readings.value + moved - probes @ self.mean
-        variance = np.einsum("ij,ij->i", links, probes) + readings.white_variance
+        own, probes = self._own[index], _probes(readings)
+        links = probes @ self.covariance[own]
+        innovation = readings.value + moved - probes @ self.mean[own]
+        variance = (links[:, own] * probes).sum(axis=1) + readings.white_variance
         surprise = innovation / np.sqrt(variance)
-        variance *= np.maximum(1, np.abs(surprise) / OUTLIER)
-        moves = links * (innovation / variance)[:, None]
+        gains = links / (variance * np.maximum(1, np.abs(surprise) / OUTLIER))[:, None]
+        moves = gains * innovation[:, None]
         move = shares @ moves
         self.mean += move
-        self.covariance += (moves.T * shares) @ moves - np.outer(move, move) - (links.T * (shares / variance)) @ links
-        self.covariance = (self.covariance + self.covariance.T) / 2
+        change = (moves.T * shares) @ moves - np.outer(move, move) - (gains.T * shares) @ links
+        self.covariance += (change + change.T) / 2
 
         seen = shares.sum()
-        self._lag[index] += 0.4 * (shares @ surprise.clip(-2 * OUTLIER, 2 * OUTLIER) - seen * self._lag[index])
-        quicker = 1.5 if abs(self._lag[index]) > LAGGING else 0.96
+        self._lag[index] += 0.35 * (shares @ surprise.clip(-OUTLIER, OUTLIER) - seen * self._lag[index])
+        quicker = 1.4 if abs(self._lag[index]) > LAGGING else 0.97
         self._agility[index] = min(max(self._agility[index] * quicker**seen, self._calmest), 100)
         if seen > 0.5:
-            floor, before = floor_share * (shares @ readings.bias_sd) / seen, self._floor[index]
+            floor, before = FLOOR_SHARE * (shares @ readings.bias_sd[:, -1]) / seen, self._floor[index]
             # A good reading lowers the floor at once. Poor ones raise it only as they come to carry the estimate.
-            gain = abs(shares @ (links[:, self._value[index]] / variance))
-            self._floor[index] += (floor - before) * (0.5 if floor < before else min(gain, 0.5))
+            self._floor[index] += (floor - before) * (
+                0.3 if floor < before else min(abs(shares @ gains[:, own[0]]), 0.5)
+            )
+
+
+def _probes(readings: Readings) -> FloatArray:
+    """How each reading depends on one quantity's own states."""
+    probes = np.empty((len(readings.value), 2 + len(BIAS_MEMORY_S)))
+    probes[:, :2], probes[:, 2:] = (1, -readings.age_s), readings.bias_sd
+    return probes

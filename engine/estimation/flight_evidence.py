@@ -11,6 +11,10 @@ FLIGHT_FEATURES = 35
 HEAVIEST_DAMPING, FASTEST_GROWTH = 0.15, 0.03
 # The share of a flight dropped from either end to see whether contact reaches into it.
 TRIM = 0.12
+# Spare poles take up what is too faint to count as a mode, such as the converter's ringing, but would bias one.
+SPARE_ORDER = 4
+# A pole that fits nothing but noise gathers about twice its variance from each flight.
+FAINTEST = 7.0
 
 
 class FlightEvidence:
@@ -19,13 +23,14 @@ class FlightEvidence:
     def __init__(self, flights: Flights, low: float, high: float, most: int) -> None:
         self._flights = flights
         self._subspace = Subspace.of(flights.samples)
-        self._start = self._subspace.poles(self._subspace.order)
+        self._start = self._subspace.poles(self._subspace.order + SPARE_ORDER)
         self._fit = fit = refine(flights.samples, self._start)
         self._next, errors = fit.step()
         omega = np.abs(fit.poles) + 1e-12
         damping = -fit.poles.real / omega
         plausible = (omega > 2 * np.pi * low) & (omega < 2 * np.pi * high) & (errors < 0.03 * omega)
         plausible &= (damping < HEAVIEST_DAMPING) & (damping > -FASTEST_GROWTH)
+        plausible &= fit.power * flights.samples.shape[1] > FAINTEST * fit.noise
         # Sharp poles first, and of those the low ones: they move the wall most.
         rank = np.argsort(errors * omega * (np.abs(damping) + 0.005))
         self._chosen = rank[plausible[rank]][:most]
@@ -50,7 +55,7 @@ class FlightEvidence:
         late, early = Fit(samples[:, trim:], fit.poles), Fit(samples[:, :-trim], fit.poles)
         others = [
             self._nearest(self._start),
-            self._nearest(subspace.poles(min(subspace.order + 6, size // 2 + 4))),
+            self._nearest(subspace.poles(subspace.order)),
             *(poles[self._chosen] for poles in (self._next, late.step()[0], early.step()[0])),
             fit.step(slice(count // 2, None))[0][self._chosen],
         ]

@@ -118,9 +118,11 @@ class PassCounter:
         elif self._length is None or self._teeth > COMPLETE * self._length:
             self._complete = True
             self._shortfall = max((self._length or 0) - self._teeth, 0)
-            if self._length is None or self._teeth > (1 + LENGTH_TOLERANCE) * self._length:
-                self._length = self._teeth
-            elif self._shortfall > LENGTH_TOLERANCE * self._length:
+            if (
+                self._length is None
+                or self._teeth > (1 + LENGTH_TOLERANCE) * self._length
+                or self._shortfall > LENGTH_TOLERANCE * self._length
+            ):
                 self._length = self._teeth
         elif self.index and abs(self._teeth - self._shortfall) < LENGTH_TOLERANCE * self._length:
             # The last pass had only been held near its end, and this was the rest of it.

@@ -1,6 +1,7 @@
 """The diffusion posterior of each candidate's frequency and damping."""
 
 from dataclasses import dataclass, fields
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from engine.estimation.summary import SUMMARY_VERSION, Summary
 # Half of a normal distribution lies within this many deviations, and nearly all of it within the second number.
 HALF_WIDTH, CORE_WIDTH = 1.349, 4.0
 WIDEST_NOVELTY = 3.0
+VAGUEST_SD = 0.03
 
 
 def encode(frequency_hz: FloatArray, damping_ratio: FloatArray, reference: FloatArray) -> FloatArray:
@@ -68,10 +70,15 @@ class Sightings:
             strength=summary.strength,
         )
 
-    def __len__(self) -> int:
-        return len(self.mean)
+    @cached_property
+    def relative_strength(self) -> FloatArray:
+        """Each candidate's kick over the window's hardest. One found only in the spectrum is taken to be middling."""
+        hardest = np.nan_to_num(self.strength).max(initial=0) or 1
+        return np.nan_to_num(self.strength / hardest, nan=0.3) + 1e-3
 
-    def __getitem__(self, rows: np.ndarray) -> "Sightings":
+    def sharp(self) -> "Sightings":
+        """Those that say more than a drawing does. The others are nearly all strays."""
+        rows = self.sd[:, 0] < VAGUEST_SD
         return Sightings(*(getattr(self, field.name)[rows] for field in fields(self)))
 
 

@@ -26,6 +26,10 @@ class Prospect:
     claimed: float = 0.0  # The recent share of its sightings that a tracked mode has taken.
     fresh: bool = True  # It was in the last window that covered it.
 
+    @property
+    def unclaimed(self) -> bool:
+        return self.fresh and self.claimed < 0.3
+
 
 class Prospects:
     def __init__(self) -> None:
@@ -34,10 +38,9 @@ class Prospects:
     def confirmed(self) -> list[Prospect]:
         return sorted((p for p in self._all if p.score > CONFIRMED), key=lambda p: p.log_frequency)
 
-    def hear(
-        self, sightings: Sightings, strength: FloatArray, claimed: FloatArray, span: tuple[float, float], weight: float
-    ) -> None:
+    def hear(self, sightings: Sightings, claimed: FloatArray, span: tuple[float, float], weight: float) -> None:
         """`span` is the range of log frequencies that the window covered, and `weight` what one window counts for."""
+        strength = sightings.relative_strength
         waiting = [p for p in self._all if span[0] < p.log_frequency < span[1]]
         for prospect in waiting:
             prospect.score *= MEMORY
@@ -49,9 +52,13 @@ class Prospects:
             near = [p for p in self._all if abs(p.log_frequency - log_frequency) < STEP + 2 * np.hypot(p.sd, sd)]
             if near and all(p.fresh for p in near) and min(p.sd for p in near) + sd > STEP / 4:
                 continue
-            prospect = min((p for p in near if not p.fresh), key=lambda p: abs(p.log_frequency - log_frequency), default=None)
+            prospect = min(
+                (p for p in near if not p.fresh), key=lambda p: abs(p.log_frequency - log_frequency), default=None
+            )
             if prospect is None:
-                self._all.append(prospect := Prospect(log_frequency, sd, log_damping, strength[row], claimed=claimed[row]))
+                self._all.append(
+                    prospect := Prospect(log_frequency, sd, log_damping, strength[row], claimed=claimed[row])
+                )
             share = max(0.3, 1 / (1 + (sd / STEP) ** 2))
             prospect.log_frequency += share * (log_frequency - prospect.log_frequency)
             prospect.sd += share * (sd - prospect.sd)

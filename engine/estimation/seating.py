@@ -1,6 +1,7 @@
 """Decides which observed frequency is which of the plate's modes, by the pattern of all of them together."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,8 +9,13 @@ import numpy as np
 from engine.arrays import FloatArray
 from engine.estimation.prospects import Prospect
 from engine.estimation.wall_model import UNKNOWNS, USUAL_SD, WRONG_DRAWING_SD, Solution
+from engine.job import Mode
 
 BEAM = 6
+# Nine in ten clamped metal walls have a damping ratio between 0.25 and 5 %.
+UNKNOWN_DAMPING = (math.log(0.011), 0.9)
+# A tap or a typed value may be from another clamping or sensor: the deviations of its frequency and damping.
+TYPED_SD = (0.012, 0.35)
 # How many other things one expects to see per unit of log frequency.
 STRAY_DENSITY = 1.0
 # Log odds: that the drawing is far wrong, and that each of the first modes goes unseen. Later ones often do.
@@ -21,11 +27,14 @@ ABSENCE = np.array([-2.5, -1.2, -0.7, 0, 0, 0, 0, 0])
 class Known:
     """A mode from a tap test, the job or an earlier part."""
 
-    log_frequency: float
-    frequency_sd: float
-    log_damping: float
-    damping_sd: float
     number: int
+    log_frequency: tuple[float, float]  # Mean and deviation.
+    log_damping: tuple[float, float]
+
+    @staticmethod
+    def typed(mode: Mode, number: int) -> "Known":
+        damping = (math.log(mode.damping_ratio), TYPED_SD[1]) if mode.damping_ratio else UNKNOWN_DAMPING
+        return Known(number, (math.log(mode.frequency_hz), TYPED_SD[0]), damping)
 
 
 @dataclass(frozen=True)
@@ -37,16 +46,14 @@ class Seating:
 
 
 def seat_known(solution: Solution, usual: FloatArray, sd: FloatArray, known: Sequence[Known]) -> Seating:
-    observed = np.array([(mode.log_frequency, mode.frequency_sd, 1.0) for mode in known]).reshape(-1, 3)
+    observed = np.array([(*mode.log_frequency, 1.0) for mode in known]).reshape(-1, 3)
     return _either_drawing(solution, usual, sd, observed)
 
 
-def seat_prospects(
-    solution: Solution, usual: FloatArray, prospects: Sequence[Prospect], held: Mapping[int, tuple[float, float]]
-) -> Seating:
+def seat_prospects(solution: Solution, usual: FloatArray, prospects: Sequence[Prospect], held: FloatArray) -> Seating:
     """`held` are modes that cannot be seen just now, with their log frequencies and deviations."""
     rows = [(p.log_frequency, p.sd + 0.001, np.log(p.strength)) for p in prospects]
-    return _either_drawing(solution, usual, USUAL_SD, np.array(rows + [(*mode, 0.0) for mode in held.values()]))
+    return _either_drawing(solution, usual, USUAL_SD, np.array(rows + [(*mode, 0.0) for mode in held]))
 
 
 def _either_drawing(solution: Solution, usual: FloatArray, sd: FloatArray, observed: FloatArray) -> Seating:
@@ -54,7 +61,9 @@ def _either_drawing(solution: Solution, usual: FloatArray, sd: FloatArray, obser
     return max(right, replace(wrong, evidence=wrong.evidence + WRONG_DRAWING), key=lambda seating: seating.evidence)
 
 
-def _search(mean: FloatArray, covariance: FloatArray, observed: FloatArray, sd: FloatArray, credit: FloatArray) -> Seating:
+def _search(
+    mean: FloatArray, covariance: FloatArray, observed: FloatArray, sd: FloatArray, credit: FloatArray
+) -> Seating:
     """The likeliest seating, by beam search. `credit` is the log odds that each observation is one of the modes."""
     beam = [Seating(0.0, (), mean, covariance)]
     for absence, mode in zip(ABSENCE, range(UNKNOWNS, len(mean)), strict=False):

@@ -13,6 +13,7 @@ from engine.dsp.bands import Band, without_tones
 from engine.dsp.flights import Flights, ring_down, tooth_flights
 from engine.dsp.floor import Floor
 from engine.estimation.flight_evidence import FLIGHT_FEATURES, FlightEvidence
+from engine.estimation.load import LOAD_FEATURES, Load
 from engine.job import Job, SensorKind
 
 # A model only understands the summary it was trained on. Raise this with any change to the numbers below.
@@ -22,10 +23,11 @@ MOST_POLES, MOST_PEAKS = 9, 5
 # Above this contrast the flights are clean, and the spectrum has no mode to add.
 CLEAN_CONTRAST = 25.0
 FEWEST_SAMPLES = 64
+TO_VELOCITY = {"displacement": 1, "velocity": 0}  # Powers of the frequency. The other sensors follow acceleration.
 NEAR_CELLS, FAR_CELLS, CLOSE_UP, HARMONICS = 12, 12, 11, 6
 ALIAS_WIDTHS = np.array([0.008, 0.018])
 HARMONIC_FEATURES = 3 * HARMONICS - 2 + 3 * len(ALIAS_WIDTHS) + 4
-SUMMARY_SIZE = 16 + FLIGHT_FEATURES + NEAR_CELLS + FAR_CELLS + CLOSE_UP + HARMONIC_FEATURES
+SUMMARY_SIZE = 16 + LOAD_FEATURES + FLIGHT_FEATURES + NEAR_CELLS + FAR_CELLS + CLOSE_UP + HARMONIC_FEATURES
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Window:
     tooth_hz: float | None  # None when nothing cuts: a tap, an exit, a shaker.
     flutes: int = 1
     tones_hz: tuple[float, ...] = ()
+    load: Load | None = None
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,7 @@ class Summary:
 
     y: FloatArray
     reference: FloatArray  # Frequency in Hz, damping ratio, and the relative scale of the error in each.
-    strength: FloatArray  # How hard each contact kicks the mode, in the first sensor's units; NaN if unknown.
+    strength: FloatArray  # The velocity that each contact adds to the mode, on any fixed scale; NaN if unknown.
 
     @staticmethod
     def empty() -> "Summary":
@@ -86,7 +89,10 @@ def summarise(window: Window, band: Band) -> Summary:
     strength = np.full(len(poles), np.nan)
     if evidence and ringing:
         from_flights[:ringing] = evidence.features(scale[:ringing])
-        strength[:ringing] = evidence.strength * unit
+        strength[:ringing] = (
+            evidence.strength * unit * (omega[:ringing] * band.rate_hz) ** TO_VELOCITY.get(window.kind, -1)
+        )
+    unloaded = np.zeros((len(poles), LOAD_FEATURES))
     setting = _setting(window, band, flights, signals.shape)
     tones = np.array([*window.tones_hz, np.inf]) / band.rate_hz
     y = np.column_stack(
@@ -97,6 +103,7 @@ def summarise(window: Window, band: Band) -> Summary:
             np.log(scale / omega),
             np.log(decay / omega),
             np.exp(-np.abs(cycles[:, None] - tones).min(axis=1) * signals.shape[1] / 3),
+            window.load.features(omega * band.rate_hz, window.tooth_hz) if window.load else unloaded,
             from_flights,
             _spectrum_features(floor, cycles),
             _harmonic_features(floor, cycles, period, window.flutes),

@@ -79,7 +79,9 @@ class WallModel:
     def modes(self, unknowns: FloatArray, place: Place, before: PlateModes | None = None) -> PlateModes:
         """With `before`, the modes that continue those, whatever their order now."""
         spare = 2 * (before is not None)
-        modes = self._plate.modes(self.removed(place, unknowns[AHEAD]), build=_build(unknowns), count=self.count + spare)
+        modes = self._plate.modes(
+            self.removed(place, unknowns[AHEAD]), build=_build(unknowns), count=self.count + spare
+        )
         return modes.following(before) if before else modes
 
     def solve(self, unknowns: FloatArray, place: Place, before: PlateModes | None = None) -> Solution:
@@ -99,11 +101,6 @@ class WallModel:
         if self.path is None:
             return None
         return self.path.position(place.pass_index, place.progress + ahead * (0 < place.progress != 1))
-
-    def pass_change(self, solution: Solution) -> FloatArray:
-        """How far each log frequency moves in the whole of the solution's pass."""
-        ends = (self.modes(solution.unknowns, Place(solution.place.pass_index, p), solution.modes) for p in (1.0, 0.0))
-        return np.log(np.divide(*(modes.frequency_hz for modes in ends)))
 
     @staticmethod
     def bounded(unknowns: FloatArray) -> FloatArray:

@@ -7,6 +7,7 @@ import numpy as np
 
 from engine.arrays import FloatArray
 from engine.dsp.bands import Band, plan_bands
+from engine.estimation.load import Load
 from engine.estimation.posterior import encode
 from engine.estimation.summary import SUMMARY_SIZE, Window, listening_columns, summarise
 from engine.physics.simulator import FAMILIES, Background, Excerpt, Ranges, Scenario, excerpt, random_scenario
@@ -18,6 +19,7 @@ FREQUENT_FAMILIES = ("microphone",) * 5 + ("no-flight", "chatter", "measured-str
 RING_DOWN_SHARE = 0.05
 SLOW_BAND_SHARE = 0.12
 TONES_KNOWN_SHARE = 0.75
+LOAD_KNOWN_SHARE = 0.8
 TONE_ERROR_HZ = 0.15
 TOOTH_RATE_ERRORS = (1e-5, 1e-3)
 
@@ -56,13 +58,13 @@ def _windows(
 ) -> Iterator[tuple[Window, Band, Excerpt]]:
     """Windows as the monitor would cut them, with the errors that its front end makes."""
     job, columns = scenario.actual, listening_columns(scenario.actual)
-    flutes = job.tool.flutes or 1
+    flutes, kind = job.tool.flutes or 1, job.sensor[columns[0]].kind
     known = scenario.plate.modes(count=4).frequency_hz if scenario.job.wall else ()
     bands = plan_bands(scenario.rate_hz, list(known))
     for _ in range(WINDOWS_PER_CUT):
         slow = len(bands) > 1 and (len(known) or rng.random() < 3 * SLOW_BAND_SHARE)
         band = bands[rng.integers(len(bands))] if slow else bands[0]
-        seconds = band.window_s((job.cut.spindle_rpm or 0) / 60 * flutes)
+        seconds = band.window_s((job.cut.spindle_rpm or 0) / 60 * flutes, echoing=kind == "microphone")
         rings = scenario.path is not None and rng.random() < RING_DOWN_SHARE
         seconds *= rng.uniform(0.5, 1) if rings else 1
         ring_down_s = seconds + rng.uniform(-0.02, 0.03) if rings else 0.0
@@ -71,10 +73,11 @@ def _windows(
         tones_hz = [hz + rng.normal(0, TONE_ERROR_HZ) for hz, _ in scenario.channels[columns[0]].tones]
         window = Window(
             signals=truth.signal[:, columns].T.astype(float),
-            kind=job.sensor[columns[0]].kind,
+            kind=kind,
             tooth_hz=truth.tooth_hz * (1 + error) if truth.tooth_hz and not rings else None,
             flutes=flutes,
             tones_hz=tuple(tones_hz) if scenario.path and rng.random() < TONES_KNOWN_SHARE else (),
+            load=Load.of(scenario.job, truth.pass_index) if rng.random() < LOAD_KNOWN_SHARE else None,
         )
         yield window, band, truth
 
