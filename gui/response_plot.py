@@ -23,6 +23,7 @@ class ResponsePlot(QWidget):
         self.magnitude = theme.Plot("", "")
         self.coherence = theme.Plot("Frequency (Hz)", "Coherence")
         self.coherence.setXLink(self.magnitude)
+        self.magnitude.setRange(xRange=(0, 5000), disableAutoRange=False)
         self.coherence.setYRange(0, 1.02)
         self.coherence.getAxis("left").setTicks([[(0, "0"), (0.5, "0.5"), (1, "1")]])
         self.coherence.setMouseEnabled(y=False)
@@ -34,7 +35,7 @@ class ResponsePlot(QWidget):
         layout.setSpacing(0)
         for plot, share in ((self.magnitude, 5), (self.coherence, 2)):
             plot.getAxis("left").setWidth(AXIS_WIDTH)
-            plot.setMinimumHeight(90)
+            plot.setMinimumHeight(8 * self.fontMetrics().height())
             layout.addWidget(plot, share)
         if not lines:
             for curve in (self.measured, self.fitted, self.coherent):

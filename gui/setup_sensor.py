@@ -17,6 +17,7 @@ METER_DB = 80.0
 HOT_DB = -6.0  # Chatter is many times louder than this, and a stable cut should not be the one to clip.
 SILENT_DB = -110.0  # Below any converter's own noise.
 PEAK_FALL_DB = 1.0  # Per block.
+CLIP_HOLD = 20  # Blocks: long enough to read after a single tap.
 NUMBER, CHANNEL = Field("", ""), Field("", "", kind="channel")
 # The unit on a sensor's data sheet, the SI unit, and the RMS value that the usual calibrator gives.
 UNITS = {
@@ -57,6 +58,7 @@ class SensorCard(QFrame):
         self.setProperty("role", "card")
         sheet_unit, self._si_unit, usual = UNITS.get(sensor.kind, ("", "", ""))
         self._si_per_unit = si_factor(sheet_unit) or 1.0
+        self._clip_hold = 0
         self.meter = Meter()
         self.reading = theme.label(role="muted")
         self.reading.setMinimumWidth(self.fontMetrics().horizontalAdvance("Peak -100 dB. Too loud: lower the gain"))
@@ -73,7 +75,10 @@ class SensorCard(QFrame):
         self.calibrate.clicked.connect(self._ask_calibration)
 
         top = QHBoxLayout()
-        top.addWidget(theme.label(f"{number}  {sensor.name or sensor.kind.capitalize()}"[:40], "heading"))
+        top.setSpacing(10)
+        heading = theme.label(f"{number}  {sensor.name or sensor.kind.capitalize()}"[:40], "heading")
+        heading.setMinimumWidth(10 * self.fontMetrics().height())
+        top.addWidget(heading)
         top.addWidget(self.meter, 1)
         top.addWidget(self.reading)
         layout = QGridLayout(self)
@@ -97,7 +102,7 @@ class SensorCard(QFrame):
         self.channel.setText(str(sensor.channel))
         self.range_v.setText(NUMBER.text(volts, False))
         sensitivity = 1000 * volts * self._si_per_unit / sensor.full_scale if volts and sensor.full_scale else None
-        self.sensitivity.setText(NUMBER.text(sensitivity, False))
+        self.sensitivity.setText(NUMBER.text(sensitivity and float(f"{sensitivity:.5g}"), False))
         self.iepe.setChecked(sensor.powered)
         if self.iepe.parent() is not None:
             self.iepe.setVisible(ni)
@@ -111,10 +116,11 @@ class SensorCard(QFrame):
         meter.rms_db = level.rms_db if level else FLOOR_DB
         meter.peak_db = max(level.peak_db, meter.peak_db - PEAK_FALL_DB) if level else FLOOR_DB
         meter.update()
+        self._clip_hold = CLIP_HOLD if level and level.clipped else max(self._clip_hold - 1, 0)
         role: theme.Role = "error"
         if level is None:
             text, role = "Not listening", "muted"
-        elif level.clipped:
+        elif self._clip_hold:
             text = "Clipping: lower the gain"
         elif level.rms_db < SILENT_DB:
             text = "No signal: check the cable"

@@ -96,7 +96,7 @@ class WallDrawing(QWidget):
                 painter.drawImage(face, _image(scene.shape, scene.mode))
             for u0, u1, v0, v1 in scene.removed:
                 patch = QRectF(self.point(u0, v1), self.point(u1, v0))
-                painter.fillRect(patch, QBrush(QColor(c.muted), Qt.BrushStyle.Dense5Pattern))
+                painter.fillRect(patch, QBrush(QColor(c.muted), Qt.BrushStyle.Dense6Pattern))
             self._draw_edges(painter, face, scene.job.wall)
             self._draw_strokes(painter)
             self._draw_markers(painter)

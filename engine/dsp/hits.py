@@ -12,14 +12,14 @@ BLOCK_S = 0.002  # The envelope's time step.
 LOOK_BACK_BLOCKS = 30  # 60 ms spans half a cycle of the slowest wall, so its own swing is no new hit.
 LOOK_AHEAD_BLOCKS = 8  # 16 ms lets a 20 Hz displacement reach its first peak.
 JUMP = 2.0  # Beating modes swell by less than this between the two looks.
-FAINT = 0.03  # Of the hardest hit. Below it is handling noise, and a rebound this small does no harm.
+FAINT = 0.03  # Of the hardest hit. Below it is handling noise, and no reason to end a record.
 WEAK = 0.1  # Of the hardest hit. Below it a hit adds more noise than signal.
 BOUNCE_S = 0.15  # A hand cannot aim a second blow sooner, so this is the hammer bouncing.
-BOUNCE_SHARE = 0.08  # A rebound this strong ripples the force spectrum by more than 1 dB.
+BOUNCE_SHARE = 0.1  # A rebound this strong ripples the force spectrum by nearly 2 dB.
 LONGEST_RING_S = 10.0
 SHORTEST_RING_S = 0.01
-PREDICTOR_ORDER = 24
 SLOW_PERIOD_S = 0.002
+PREDICTOR_ORDERS = (24, 96)  # A short one resolves time, and a long one holds a real structure's many modes.
 
 
 class Verdict(StrEnum):
@@ -91,9 +91,10 @@ def find_hits(
             period = _short_period(ring[:ring_samples])
             pulse, free_from = None, _contact_end(ring, period, rate_hz)
             free = ring[free_from : max(ring_samples, free_from + 40 * period)]
-            # A slow mode's first cycles, which a predictor cannot judge, leave time for a bounce. So look back too.
-            slow = period > SLOW_PERIOD_S * rate_hz
-            double = _struck_again(free, period) or (slow and _struck_again(free[: 400 * period][::-1], period))
+            double = any(_struck_again(free, period, order) for order in PREDICTOR_ORDERS)
+            if period > SLOW_PERIOD_S * rate_hz:
+                # A slow mode's first cycles, which a predictor cannot judge, leave time for a bounce. So look back too.
+                double = double or _struck_again(free[: 400 * period][::-1], period, PREDICTOR_ORDERS[0])
         else:
             pulse, free_from, double = _pulse(f[onset:stop], rate_hz)
         if any(_clipped(raw[onset:stop], clip_level) for raw in (response, force) if raw is not None):
@@ -189,9 +190,10 @@ def _pulse(force: FloatArray, rate_hz: float) -> tuple[FloatArray, int, bool]:
     rise = int(np.argmax(force > 0.3 * peak))
     end = rise + int(np.argmax(np.append(force[rise:], 0.0) < 0.02 * peak))
     settled = end + 4  # The converter's filter rings for a few samples.
-    rebound = max(BOUNCE_SHARE * peak, 9 * np.median(np.abs(force)))
-    double = force[settled:].max(initial=0.0) > rebound
-    return force[: end + 2 * (end - rise) + round(BLOCK_S * rate_hz)], end, bool(double)
+    noise = 9 * np.median(np.abs(force))
+    double = force[settled:].max(initial=0.0) > max(BOUNCE_SHARE * peak, noise)
+    last = np.flatnonzero(force > max(0.01 * peak, noise)).max(initial=end)  # A slight rebound is force all the same.
+    return force[: last + 2 * (end - rise) + round(BLOCK_S * rate_hz)], end, bool(double)
 
 
 def _short_period(ring: FloatArray) -> int:
@@ -206,11 +208,11 @@ def _contact_end(ring: FloatArray, period: int, rate_hz: float) -> int:
     return min(int(np.argmax(early > 0.6 * early.max())) + max(round(0.001 * rate_hz), period), len(ring) // 4)
 
 
-def _struck_again(ring: FloatArray, period: int) -> bool:
+def _struck_again(ring: FloatArray, period: int, order: int) -> bool:
     """A free vibration follows from its own past. A second blow does not, and shows in the prediction error."""
     stride = max(period // 6, 1)
-    x = ring[: len(ring) // stride * stride].reshape(-1, stride).mean(axis=1)[:40_000]
-    order = min(PREDICTOR_ORDER, len(x) // 8)
+    x = ring[: len(ring) // stride * stride].reshape(-1, stride).mean(axis=1)[:8000]
+    order = min(order, len(x) // 8)
     if order < 4:
         return False
     rows = sliding_window_view(x, order + 1)

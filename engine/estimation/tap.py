@@ -13,7 +13,8 @@ from engine.dsp.hits import Hit, Verdict
 from engine.errors import WallwatchError
 from engine.estimation.estimates import Interval, ModeEstimate
 from engine.estimation.intervals import interval_around
-from engine.estimation.modal_fit import PoleFit, Spectra, fit_poles, refit_once
+from engine.estimation.modal_fit import PoleFit, fit_poles, refit_once
+from engine.estimation.modal_model import Spectra
 from engine.job import Job, Mode
 
 BAND_HZ = (8.0, 12_000.0)  # Modes from 20 Hz to 10 kHz, with room for their flanks.
@@ -22,6 +23,7 @@ USABLE_FORCE = 0.02  # Of the force spectrum's peak. Below it a hammer excites t
 FORCE_ERROR = 0.002  # Of the same peak: what its window and its own resonance add to a hammer's spectrum.
 MOST_DAMPING = 0.2
 FAINT = 0.005  # Of the strongest mode, in both peak and first amplitude. Below it a line may be a sensor's distortion.
+RUNG_OUT = 0.02  # The level at the end of a record, as a share of that at its start.
 LEAST_DECAY = 0.25  # Nepers over the record. What fades less is a steady tone, such as mains hum.
 SYSTEMATIC = 0.01  # Of a mode's half width: damping is never viscous to better than this.
 CALIBRATION_ERROR = 0.03  # The standard error of a hammer's and a sensor's sensitivities together.
@@ -180,21 +182,31 @@ def _fit_ring_downs(hits: Sequence[Hit], samples: int, rate_hz: float) -> TapRes
 
 def _fit_impacts(hits: Sequence[Hit], samples: int, rate_hz: float, calibration: Calibration | None) -> TapResult:
     f = np.fft.rfftfreq(samples, 1 / rate_hz)
-    force = np.array([np.fft.rfft(hit.force, samples) for hit in hits if hit.force is not None])
+    records = np.array([hit.response[:samples] for hit in hits])
+    # A record that ends while the wall rings leaks. An exponential window on both signals moves every pole by a known
+    # amount, and changes nothing else.
+    share = max(samples // 20, 1)
+    nepers = np.log(max(records[:, -share:].std() / records[:, :share].std() / RUNG_OUT, 1))
+    window = np.exp(-nepers * np.arange(samples) / samples)
+    pulses = [hit.force[:samples] for hit in hits if hit.force is not None]
+    force = np.array([np.fft.rfft(pulse * window[: len(pulse)], samples) for pulse in pulses])
     level = np.linalg.norm(force, axis=0) / np.linalg.norm(force, axis=0).max()
     lines = _band(f, (f < 0.48 * rate_hz) & (f <= f[level > USABLE_FORCE / 2][-1]))
     f, force, level = f[lines], force[:, lines], level[lines]
-    motion = np.array([np.fft.rfft(hit.response[:samples])[lines] for hit in hits])
+    motion = np.fft.rfft(records * window)[:, lines]
     noise = line_noise(motion)
 
     def spectra(rows: slice) -> Spectra:
         values = h1(f, force[rows], motion[rows]).values
         size = np.linalg.norm(force[rows], axis=0) + 1e-300
-        return Spectra(f, values[None], np.hypot(noise, FORCE_ERROR * size.max() * np.abs(values)) / size)
+        foreseen = np.hypot(noise, FORCE_ERROR * size.max() * np.abs(values)) / size
+        return Spectra(f, values[None], np.maximum(foreseen, line_noise(values[None])))
 
     fit = fit_poles(spectra(slice(None)))
     singles = [spectra(slice(i, i + 1)) for i in range(len(hits))]
-    modes = _modes(fit, singles, f, duration_s=samples / rate_hz, calibration=calibration, force_level=level)
+    modes = _modes(
+        fit, singles, f, duration_s=samples / rate_hz, window_nepers=nepers, calibration=calibration, force_level=level
+    )
     note = f"The hammer excites up to {f[level > USABLE_FORCE][-1]:.0f} Hz. A harder tip reaches higher."
     notes = (note,) if f[-1] < min(5000, 0.4 * rate_hz) else ()
     return TapResult(modes, h1(f, force, motion), np.abs(fit.fitted[0]), len(hits), True, notes)
@@ -218,13 +230,15 @@ def _modes(
     f: FloatArray,
     *,
     duration_s: float = np.inf,
+    window_nepers: float = 0.0,
     calibration: Calibration | None = None,
     force_level: FloatArray | None = None,
 ) -> tuple[TapMode, ...]:
     """The poles that are resonances of the structure: distinct, decaying, well determined and inside the band."""
-    natural_hz, width = np.abs(fit.poles), -fit.poles.real
+    poles = fit.poles + window_nepers / (2 * np.pi * duration_s)
+    natural_hz, width = np.abs(poles), -poles.real
     pole_scatter, residue_scatter = _scatter(fit, singles)
-    error = np.sqrt(fit.error**2 + pole_scatter**2 + (SYSTEMATIC * width) ** 2)
+    error = np.sqrt(fit.error**2 + pole_scatter**2 + (SYSTEMATIC * fit.poles.real) ** 2)
     decay = 2 * np.pi * width * duration_s
     real = (width < MOST_DAMPING * natural_hz) & (error < 0.35 * width)
     real &= (decay > LEAST_DECAY) & (natural_hz - width > f[1]) & (natural_hz + width < f[-2])
@@ -235,7 +249,7 @@ def _modes(
     # A record that ends while a mode still rings holds only part of its peak.
     ending = np.exp(2 * np.pi * fit.poles * duration_s) if np.isfinite(duration_s) else 0
     residue = np.linalg.norm(fit.residues, axis=0) / np.abs(1 - ending)
-    peak = residue / width
+    peak = residue / np.abs(width)
     real &= (peak > FAINT * peak[real].max()) | (residue > FAINT * residue[real].max())
     modes = []
     for i in np.flatnonzero(real):

@@ -4,11 +4,10 @@ import numpy as np
 
 from engine.arrays import FloatArray
 from engine.dsp.hits import Hit, Verdict, find_hits
-from engine.estimation.tap import Calibration, TapResult, fit_hits
+from engine.estimation.tap import RUNG_OUT, Calibration, TapResult, fit_hits
 
 LONGEST_S = 120.0
 RING_OUT_S = (0.7, 4.0)  # The least and the most time given to the last hit.
-RUNG_OUT = 0.02  # Of its peak.
 
 
 class LiveTaps:

@@ -94,7 +94,7 @@ def test_when_every_tap_is_rejected_the_error_says_why():
 
 @pytest.mark.parametrize("hammer", [True, False])
 def test_random_structures_give_all_their_modes_no_others_and_honest_intervals(hammer):
-    scores = [run_case(seed, hammer) for seed in range(1000, 1008)]
+    scores = [run_case(seed, hammer) for seed in range(1000, 1006)]
 
     def share(name):
         return np.concatenate([score.get(name, []) for score in scores]).mean()

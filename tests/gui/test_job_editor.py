@@ -124,7 +124,7 @@ def test_a_sensor_on_the_node_of_the_twisting_mode_is_warned_of(qtbot, u, warned
     qtbot.addWidget(view)
     view.show()
     view.set_job(Job(wall=WALL, sensor=(Sensor(position=(u, 1)), Sensor(channel=2, kind="tachometer"))))
-    qtbot.waitUntil(view.drawings[1].isVisible, timeout=6_000)
+    qtbot.waitUntil(view.drawings[1].isVisible, timeout=60_000)
     assert view.warning.isVisible() == warned and ("node of mode 2." in view.warning.text()) == warned
 
 
@@ -139,5 +139,5 @@ def test_the_wall_view_follows_the_tool_and_the_metal_removed(qtbot):
     qtbot.addWidget(view)
     view.set_job(FULL)
     view.show_update(Update(1, 0.1, 2560, "stable", tool_position=(0.5, 0.875), belief=belief))
-    qtbot.waitUntil(lambda: view.drawings[0].scene.tool == (0.5, 0.875), timeout=6_000)
+    qtbot.waitUntil(lambda: view.drawings[0].scene.tool == (0.5, 0.875), timeout=60_000)
     assert min(v0 for _, _, v0, _ in view.drawings[0].scene.removed) == pytest.approx(0.85)

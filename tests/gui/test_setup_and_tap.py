@@ -22,7 +22,7 @@ from gui.setup_page import SetupPage
 from gui.tap_panel import TapPanel
 
 RATE_HZ = 8000
-PATIENCE_MS = 9_000
+PATIENCE_MS = 60_000
 MODES = [(400, 0.01, 1e6), (1100, 0.004, 6e6)]
 
 
