@@ -30,14 +30,18 @@ TYPING_PAUSE_MS = 400
 class Preview:
     recording: Recording
     outline: Outline
+    rate_missing: str = ""  # Why. The recording is then at 1 Hz, so that its seconds count samples.
 
 
-def _look(path: Path, rate_hz: float | None, channel: int | None) -> Preview | MissingRateError | ChooseChannelError:
+def _look(path: Path, rate_hz: float | None, channel: int | None) -> Preview | ChooseChannelError:
+    rate_missing = ""
     try:
         recording = open_recording(path, rate_hz=rate_hz, channel=channel)
-    except (MissingRateError, ChooseChannelError) as question:
+    except ChooseChannelError as question:
         return question
-    return Preview(recording, outline(recording))
+    except MissingRateError as question:
+        recording, rate_missing = open_recording(path, rate_hz=1, channel=channel), question.cause
+    return Preview(recording, outline(recording), rate_missing)
 
 
 class ImportDialog(QDialog):
@@ -55,17 +59,19 @@ class ImportDialog(QDialog):
         self.channels = QListWidget()
         self.channels.setFixedWidth(260)
         self.channels.setWordWrap(True)
+        self.channels.setSpacing(3)
         self.channels.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.plot = theme.Plot("Time (s)", "Signal")
         self.plot.setMouseEnabled(False, False)
         self.plot.hideButtons()
         self._curve = self.plot.plot(pen=theme.colours().accent, connect="finite")
         self.notes = theme.label("", "warning", wrap=True)
-        self.rate = QDoubleSpinBox(decimals=2, maximum=MAX_RATE_HZ, suffix=" Hz", specialValueText="not known")
+        self.rate = QDoubleSpinBox(decimals=2, maximum=MAX_RATE_HZ, suffix=" Hz")
+        self.rate.setSpecialValueText("as in the file")
         self.rate.setButtonSymbols(QDoubleSpinBox.ButtonSymbols.NoButtons)
         self.rate.setFixedWidth(140)
-        self._rate_title = theme.label("Sample rate")
         self.analyse = theme.primary_button("Analyse")
+        self._contents = QWidget()
         self._lay_out()
 
         self._work = Background(self)
@@ -77,11 +83,12 @@ class ImportDialog(QDialog):
         self.channels.currentRowChanged.connect(self._channel_chosen)
         self.channels.itemDoubleClicked.connect(self.analyse.click)
         self.finished.connect(self._work.cancel)
+        self.channels.setFocus()
         self._read()
 
     @property
     def recording(self) -> Recording | None:
-        return self._preview.recording if self._preview else None
+        return self._preview.recording if self._preview and not self._preview.rate_missing else None
 
     @property
     def channel(self) -> int:
@@ -96,19 +103,20 @@ class ImportDialog(QDialog):
         choice = QVBoxLayout()
         choice.addWidget(theme.label("The channel that feels the wall"))
         choice.addWidget(self.channels)
-        middle = QHBoxLayout()
+        middle = QHBoxLayout(self._contents)
+        middle.setContentsMargins(0, 0, 0, 0)
         middle.addLayout(choice)
         middle.addWidget(self.plot, 1)
         bottom = QHBoxLayout()
-        for widget in (self._rate_title, self.rate):
-            bottom.addWidget(widget)
-            widget.hide()
+        bottom.addWidget(theme.label("Sample rate"))
+        bottom.addWidget(self.rate)
         bottom.addWidget(buttons, 1)
         page = QVBoxLayout(self)
         page.addWidget(theme.label(self._path.name, "heading", wrap=True))
         page.addWidget(self.summary)
-        page.addLayout(middle, 1)
+        page.addWidget(self._contents, 100)
         page.addWidget(self.notes)
+        page.addStretch(1)
         page.addLayout(bottom)
 
     def _forget(self, summary: str) -> None:
@@ -127,7 +135,7 @@ class ImportDialog(QDialog):
         self._typing.start()
 
     def _channel_chosen(self) -> None:
-        recording = self.recording
+        recording = self._preview.recording if self._preview else None
         if recording and 0 <= self.channel - recording.first_number < len(recording.channels):
             self._draw()
         elif self._mixed:
@@ -136,33 +144,34 @@ class ImportDialog(QDialog):
     def _refuse(self, reason: str) -> None:
         self._forget("This cannot be opened.")
         self._say(reason, "error")
+        self._contents.setVisible(self.channels.count() > 0)
 
     def _say(self, text: str, role: theme.Role = "warning") -> None:
         theme.set_role(self.notes, role)
         self.notes.setText(text)
         self.notes.setVisible(bool(text))
 
-    def _show(self, result: Preview | MissingRateError | ChooseChannelError) -> None:
+    def _show(self, result: Preview | ChooseChannelError) -> None:
         if isinstance(result, ChooseChannelError):
             self._mixed = True
             self._list(result.choices)
-        elif isinstance(result, MissingRateError):
-            self._forget("The sample rate is needed.")
-            self._say(f"The file {result.cause}. Type the rate below: every frequency found depends on it.")
-            self._rate_title.show()
-            self.rate.show()
+            return
+        self._preview, recording = result, result.recording
+        if not self.channels.count():
+            self._list([f"{one.name} ({one.unit})" if one.unit else one.name for one in recording.channels])
+        self._draw()
+        self.plot.setLabel("bottom", "Sample" if result.rate_missing else "Time (s)")
+        self.analyse.setEnabled(not result.rate_missing)
+        if result.rate_missing:
+            self.summary.setText(f"{recording.samples} samples")
+            self._say(f"The file {result.rate_missing}. Type the rate below: every frequency found depends on it.")
+            self.rate.setSpecialValueText("not known")
             self.rate.setFocus()
             self.rate.selectAll()
         else:
-            self._preview, recording = result, result.recording
-            self.summary.setText(
-                f"{recording.samples} samples at {recording.rate_hz:.7g} Hz, {recording.duration_s:.6g} s"
-            )
+            rate = f"{recording.rate_hz:.7g} Hz"
+            self.summary.setText(f"{recording.samples} samples at {rate}, {recording.duration_s:.6g} s")
             self._say("\n".join(recording.notes))
-            if not self.channels.count():
-                self._list([f"{one.name} ({one.unit})" if one.unit else one.name for one in recording.channels])
-            self._draw()
-            self.analyse.setEnabled(True)
 
     def _list(self, titles: list[str]) -> None:
         self.channels.addItems([f"{number}   {title}" for number, title in enumerate(titles, 1)])

@@ -3,7 +3,16 @@
 from pathlib import Path
 
 from PySide6.QtCore import QBuffer, QMarginsF, QRectF, Qt
-from PySide6.QtGui import QFont, QPageLayout, QPageSize, QPainter, QPdfWriter, QTextCursor, QTextDocument, QTextFormat
+from PySide6.QtGui import (
+    QFont,
+    QPageLayout,
+    QPageSize,
+    QPainter,
+    QPdfWriter,
+    QTextCursor,
+    QTextDocument,
+    QTextFormat,
+)
 
 from engine.atomic import write_atomically
 from engine.runs.report import report_html
@@ -28,9 +37,9 @@ def write_pdf(run: Run, path: Path) -> None:
     document.documentLayout().setPaintDevice(writer)
     document.setDocumentMargin(0)
     document.setUseDesignMetrics(True)
-    document.setHtml(report_html(run))
+    document.setHtml(report_html(run, for_browser=False))
     document.setPageSize(page.size())
-    _keep_headings_with_their_text(document, page.height())
+    _break_pages(document, page.height())
     writer.setTitle(document.metaInformation(QTextDocument.MetaInformation.DocumentTitle))
 
     with QPainter(writer) as painter:
@@ -47,13 +56,21 @@ def write_pdf(run: Run, path: Path) -> None:
     write_atomically(path, bytes(buffer.data().data()))
 
 
-def _keep_headings_with_their_text(document: QTextDocument, page_px: float) -> None:
-    block = document.begin()
+def _break_pages(document: QTextDocument, page_px: float) -> None:
+    """Qt by itself would leave a heading at the foot of a page, and cut a table's row in two."""
+    layout, block = document.documentLayout(), document.begin()
     while block.isValid():
-        style = block.blockFormat()
-        if style.headingLevel():
-            top = document.documentLayout().blockBoundingRect(block).top() + block.layout().boundingRect().top()
-            if top % page_px > page_px - ROOM_UNDER_HEADING_PX:
-                style.setPageBreakPolicy(QTextFormat.PageBreakFlag.PageBreak_AlwaysBefore)
-                QTextCursor(block).setBlockFormat(style)
+        box, cursor = layout.blockBoundingRect(block), QTextCursor(block)
+        room_px = page_px - box.top() % page_px
+        if block.blockFormat().headingLevel() and room_px < ROOM_UNDER_HEADING_PX:
+            _start_page(cursor)
+        elif (table := cursor.currentTable()) and room_px < box.height():
+            for column in range(table.columns()):
+                _start_page(table.cellAt(table.cellAt(cursor).row(), column).firstCursorPosition())
         block = block.next()
+
+
+def _start_page(cursor: QTextCursor) -> None:
+    style = cursor.blockFormat()
+    style.setPageBreakPolicy(QTextFormat.PageBreakFlag.PageBreak_AlwaysBefore)
+    cursor.setBlockFormat(style)

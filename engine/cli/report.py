@@ -9,8 +9,6 @@ import typer
 
 from engine.errors import WallwatchError
 
-REPORT_NAME = "report.html"
-
 
 class Export(StrEnum):
     PASSES = "passes"
@@ -30,10 +28,11 @@ ReplaceOption = Annotated[bool, typer.Option("--overwrite", help="Replace the fi
 
 def report(
     run: RunArgument,
-    out: Annotated[Path | None, typer.Option(metavar="FILE", help=f"By default {REPORT_NAME} in the run.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="By default report.html in the run.")] = None,
     overwrite: ReplaceOption = False,
 ) -> None:
     """Write a run's report as one HTML file."""
+    from engine.runs.layout import REPORT
     from engine.runs.run import open_run
 
     opened = open_run(run)
@@ -41,8 +40,8 @@ def report(
         _check_target(out, overwrite, (".html", ".htm"))
     from engine.runs.report import write_report
 
-    write_report(opened, out or run / REPORT_NAME)
-    print(f"The report is {out or run / REPORT_NAME}")
+    write_report(opened, out or run / REPORT)
+    print(f"The report is {out or run / REPORT}")
 
 
 def export(

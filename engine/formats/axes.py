@@ -86,8 +86,11 @@ def rises(values: FloatArray) -> bool:
     return bool(np.any(steps > 0) and np.sum(steps < 0) <= 0.1 * np.sum(steps > 0))
 
 
-def find_signals(table: Table) -> list[Signals]:
-    """The table's signals, in one group for each clock. A spectrum comes back with `values.spectrum` set."""
+def find_signals(table: Table, *, rate_given: bool) -> list[Signals]:
+    """The table's signals, in one group for each clock. A spectrum comes back with `values.spectrum` set.
+
+    Whoever gives a rate says that the table is time, which outranks its looks but not its titles.
+    """
     head = table.head(HEAD_ROWS)
     head[~np.isfinite(head)] = np.nan
     columns = range(len(table.channels))
@@ -100,9 +103,10 @@ def find_signals(table: Table) -> list[Signals]:
     counters = [column for column in others if _is_counter(table.channels[column], head[:, column])]
     times = times or _untitled_time(table, head, [column for column in others if column not in counters])
     values = [column for column in columns if column not in times + counters]
-    axis = (times or counters or [None])[0]
-    if axis is not None and not table.channels[axis].name and not table.rate_hz and _looks_spectral(head, axis, values):
-        evidence = "an unnamed column steps like hertz beside what looks like a response (if it is time, title it so)"
+    axis = next(iter(times + counters), None)
+    timed = rate_given or table.rate_hz
+    if axis is not None and not table.channels[axis].name and not timed and _looks_spectral(head, axis, values):
+        evidence = "an untitled column steps like hertz beside what looks like a response (if it is time, give --rate)"
         return [Signals(replace(table, spectrum=evidence))]
     if not times:
         return [Signals(table.select(values), table.select(counters[:1]) if counters else None, counter=True)]

@@ -13,6 +13,8 @@ BLOCK_ROWS = 1 << 14
 EVEN_WITHIN = 0.02
 # If more stamps than this repeat, they date packets of samples and say nothing of single ones.
 PACKET_SHARE = 0.2
+# A dropped sample doubles a step, while rounding to half a step stretches one by half.
+GAP_STEPS = 1.6
 
 
 @dataclass(frozen=True)
@@ -118,7 +120,7 @@ def _breaks(times: FloatArray, resolution: float) -> IntArray:
     if not np.any(steps > 0):
         return np.flatnonzero(steps < 0)
     low, usual, high = np.percentile(steps[steps > 0], [25, 50, 90], method="lower")
-    limit = max(1.5 * usual, 1.5 * resolution, high + 3 * (high - low))
+    limit = max(GAP_STEPS * usual, GAP_STEPS * resolution, high + 3 * (high - low))
     breaks = np.flatnonzero((steps > limit) | (steps < -limit))
     if len(breaks) > 3 or np.any(steps == 0):
         # Rounding alone makes long steps too, but many, and so regularly that all stamps stay on one line.

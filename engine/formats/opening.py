@@ -113,7 +113,7 @@ def read_tables(path: Path) -> list[Table]:
 
 
 def _from_tables(path: Path, tables: list[Table], rate_hz: float | None, channel: int | str | None) -> Recording:
-    found = [signals for table in tables for signals in find_signals(table)]
+    found = [signals for table in tables for signals in find_signals(table, rate_given=rate_hz is not None)]
     groups = [signals for signals in found if signals.values.channels and not signals.values.spectrum]
     if not groups:
         if evidence := next((signals.values.spectrum for signals in found if signals.values.spectrum), ""):

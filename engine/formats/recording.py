@@ -56,7 +56,7 @@ class Recording:
         if start >= stop:
             return
         with closing(self.stream(start)) as chunks:
-            chunk = np.empty((0, len(self.channels)))
+            chunk: FloatArray = np.empty((0, len(self.channels)))
             for first in range(start, stop, size):
                 block = np.empty((min(size, stop - first), len(self.channels)))
                 filled = 0

@@ -1,16 +1,16 @@
-"""CSV, TSV and instruments' text exports. One pass checks and indexes the file; rows are then parsed on demand."""
+"""CSV, TSV and instruments' text exports. Text is slow to parse, so that is done once, when it is opened."""
 
-from bisect import bisect_right
+import threading
+import weakref
 from collections.abc import Sequence
-from functools import lru_cache
 from pathlib import Path
+from tempfile import SpooledTemporaryFile, gettempdir
 from typing import TextIO
 
 import numpy as np
 
 from engine.arrays import FloatArray
 from engine.errors import WallwatchError
-from engine.formats.errors import reading
 from engine.formats.limits import MAX_TEXT_BYTES, check_shape, check_size
 from engine.formats.table import Table
 from engine.formats.text_header import Header, read_header
@@ -18,6 +18,7 @@ from engine.formats.text_layout import MISSING, Layout, cells, find_layout, is_v
 from engine.formats.text_rows import RowParser
 
 PIECE_CHARACTERS = 1 << 21
+SPOOL_MEMORY_BYTES = 1 << 24
 HEAD_LINES = 1500
 MAX_LINE_CHARACTERS = 1 << 15
 
@@ -44,6 +45,34 @@ def head_lines(path: Path) -> list[str]:
     return [line.rstrip("\0") for line in lines]
 
 
+class _Spool:
+    """Parsed rows, in memory while they are few and then in a temporary file that goes with this object."""
+
+    def __init__(self, path: Path, width: int) -> None:
+        self.rows = 0
+        self._path, self._width, self._lock = path, width, threading.Lock()
+        self._file = SpooledTemporaryFile(SPOOL_MEMORY_BYTES)  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+
+    def append(self, values: FloatArray) -> None:
+        try:
+            self._file.write(values.tobytes())
+            self._file.flush()
+        except OSError as error:
+            raise WallwatchError(
+                f"{self._path} needs about its own size in the temporary folder, {gettempdir()}: {error.strerror}. "
+                "Make room there."
+            ) from error
+        self.rows += len(values)
+
+    def read(self, start: int, stop: int, columns: Sequence[int]) -> FloatArray:
+        row_bytes = 8 * self._width
+        with self._lock:
+            self._file.seek(start * row_bytes)
+            data = self._file.read((stop - start) * row_bytes)
+        return np.frombuffer(data).reshape(-1, self._width)[:, list(columns)]
+
+
 def text_table(path: Path, lines: list[str], layout: Layout, header: Header) -> Table:
     check_shape(path, 0, len(layout.columns) - 1)
     keys = (cells(line, layout.separator)[:1] for line in lines[: layout.first_line])
@@ -53,55 +82,34 @@ def text_table(path: Path, lines: list[str], layout: Layout, header: Header) -> 
         frozenset(key[0] for key in keys if key and key[0] not in MISSING and not is_value(key[0])),
         cells(lines[layout.first_line], layout.separator),
     )
-    places: list[tuple[int, int]] = []  # Of each piece: its position, and the lines before it.
-    first_rows, notes, missing = [0], {}, 0
-
-    def read_piece(file: TextIO, line: int) -> tuple[FloatArray, int, bool]:
-        text = file.read(PIECE_CHARACTERS) + file.readline(MAX_LINE_CHARACTERS)
-        last = len(text) < PIECE_CHARACTERS or not text.endswith("\n")
-        if last and file.read(PIECE_CHARACTERS).strip("\0"):
-            raise WallwatchError(
-                f"{path} has an endless line after line {line + text.count(chr(10))}. Export it again."
-            )
-        piece = parser.parse(text, line=line, last=last)
-        notes.update(dict.fromkeys(piece.notes))
-        return piece.values, text.count("\n"), last
-
+    spool, notes, missing = _Spool(path, len(layout.columns)), {}, 0
     with _open(path) as file:
         for _ in range(layout.first_line):
             file.readline(MAX_LINE_CHARACTERS)
-        line, last = layout.first_line, False
-        while not last:
-            places.append((file.tell(), line))
-            values, count, last = read_piece(file, line)
-            line += count
-            first_rows.append(first_rows[-1] + len(values))
-            missing += int(np.sum(~np.isfinite(values)))
-
-    @lru_cache(maxsize=3)
-    def piece(index: int) -> FloatArray:
-        if index == len(places) - 1:
-            return values
-        with reading(path, "text"), _open(path) as file:
-            file.seek(places[index][0])
-            again = read_piece(file, places[index][1])[0]
-        if len(again) != first_rows[index + 1] - first_rows[index]:
-            raise WallwatchError(f"{path} changed while it was read. Open it again.")
-        return again
-
-    def read(start: int, stop: int, columns: Sequence[int]) -> FloatArray:
-        indices = range(bisect_right(first_rows, start) - 1, bisect_right(first_rows, stop - 1))
-        parts = [piece(i)[max(start - first_rows[i], 0) : stop - first_rows[i], list(columns)] for i in indices]
-        return np.concatenate(parts) if parts else np.empty((0, len(columns)))
+        line, text = layout.first_line, _next_piece(file)
+        while text:
+            following = _next_piece(file)
+            last = not following.strip("\0")  # A power cut can leave zeros at the end.
+            if not last and not text.endswith("\n"):
+                raise WallwatchError(f"{path} has an endless line after line {line}. Export it again.")
+            piece = parser.parse(text, line=line, last=last)
+            spool.append(piece.values)
+            notes.update(dict.fromkeys(piece.notes))
+            missing += piece.values.size - int(np.count_nonzero(np.isfinite(piece.values)))
+            line, text = line + text.count("\n"), "" if last else following
 
     remarks = list(notes)
     if missing:
         remarks.append(f"Cells that are empty or hold no finite number are kept as missing: {missing}.")
-    if header.claimed_rows and header.claimed_rows > first_rows[-1] + 1:
-        remarks.append(f"The header promises {header.claimed_rows} rows, but the file holds {first_rows[-1]}.")
+    if header.claimed_rows and header.claimed_rows > spool.rows + 1:
+        remarks.append(f"The header promises {header.claimed_rows} rows, but the file holds {spool.rows}.")
     if header.unread:
         remarks.append(f"Columns with few or no numbers in their first rows are left out: {', '.join(header.unread)}.")
-    return Table(header.channels, first_rows[-1], read, header.rate_hz, tuple(remarks))
+    return Table(header.channels, spool.rows, spool.read, header.rate_hz, tuple(remarks))
+
+
+def _next_piece(file: TextIO) -> str:
+    return file.read(PIECE_CHARACTERS) + file.readline(MAX_LINE_CHARACTERS)
 
 
 def _open(path: Path) -> TextIO:

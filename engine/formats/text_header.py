@@ -41,7 +41,7 @@ def read_header(lines: list[str], layout: Layout) -> Header:
     for column in layout.columns:
         channel = split_label(cell_at(names, column))
         unit = channel.unit or re.sub(r"^[\[(](.*)[\])]$", r"\1", cell_at(units, column))
-        unit = "" if unit == "-" else unit
+        unit = "" if unit in ("-", "Value") else unit
         if not unit and len(channel.name) > 2 and is_unit(channel.name):
             unit = channel.name  # "Second,Volt"
         channels.append(Channel(channel.name, "s" if column in layout.clocks else unit))
@@ -76,6 +76,7 @@ def _names_and_units(rows: list[list[str]], layout: Layout) -> tuple[list[str], 
     def is_titles(row: list[str]) -> bool:
         titles = chosen(row)
         setting = titles[0].endswith((":", "=")) or stated_rate(["\t".join(row[: layout.columns[-1] + 1])])
+        setting = setting or (len(titles) == 1 and ": " in titles[0])
         fraction = any(NUMBER.fullmatch(title) and not title.isdecimal() for title in titles)
         return all(titles[1:]) and any(titles) and not setting and not fraction
 

@@ -27,6 +27,7 @@ _DRESSED = re.compile(
 )
 _BODY_LINES = 60
 _STREAK = 8
+_LABELS = 3  # So few different entries, such as "7000rpm", are labels and not readings.
 
 
 @dataclass(frozen=True)
@@ -192,7 +193,7 @@ def _first_line(rows: list[list[str]], columns: list[int]) -> int:
 def _refuse_dressed_numbers(path: Path, column_cells: list[str], first_line: int, column: int) -> None:
     """A column of "12 mm" is data that cannot be read, not remarks; and 1,234 among 876 and 954 is no fraction."""
     suspects = [cell for cell in column_cells if _DRESSED.fullmatch(cell) and not is_value(cell)]
-    if 3 * len(suspects) <= len(column_cells):
+    if 3 * len(suspects) <= len(column_cells) or len(set(suspects)) <= _LABELS:
         suspects = [cell for cell in column_cells if "," in cell or "." in cell]
         whole = [len(cell.lstrip("-")) for cell in column_cells if cell.lstrip("-").isdecimal()]
         grouped = suspects and all(map(_GROUPED.fullmatch, suspects)) and len(whole) > 2

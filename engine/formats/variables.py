@@ -20,6 +20,7 @@ Name = tuple[str, ...]
 # An array this much shorter than the longest is a setting, such as a range or a calibration table.
 SETTING_SHARE = 0.01
 MIN_SAMPLES = 16
+_NUMERIC_KINDS = "fiuM"  # Floats, integers and dates.
 _UNIT_KEYS = ("unit", "units", "unit_string", "yunit", "yunits", "y_unit", "engineering_units", "eu")
 _NAME_KEYS = ("channel_names", "channelnames", "channels", "names", "columns", "labels", "block0_items")
 
@@ -86,11 +87,17 @@ class Variables:
         check_shape(self.path, longest, sum(map(_width, narrow or signals)))
         rates: dict[Name, set[float]] = {}
         for name, values in self.facts.items():
-            if len(set(values)) == 1 and (rate_hz := stated_rate([f"{name[-1]}={values[0]}"])):
+            unit = "".join(self._attached_unit(name)[:1])
+            if len(set(values)) == 1 and (rate_hz := stated_rate([f"{name[-1]}={values[0]} {unit}"])):
                 for depth in range(len(name)):
                     rates.setdefault(name[:depth], set()).add(rate_hz)
         names = short_names([array.name for array in narrow])
         return join_alike([self._table(array, name, rates) for array, name in zip(narrow, names, strict=True)])
+
+    def _attached_unit(self, name: Name) -> list[str]:
+        """A number's unit, from its own attribute or from a neighbour such as sample_rate_unit."""
+        places = (place for key in _UNIT_KEYS for place in ((*name, key), (*name[:-1], f"{name[-1]}_{key}")))
+        return next((self.facts[place] for place in places if place in self.facts), [])
 
     def _near(self, array: Array, keys: Sequence[str], count: int) -> list[str]:
         """Texts for `count` columns from the array's attributes, or from a variable beside it."""
@@ -144,12 +151,13 @@ def _text(value: Any) -> str:
 def _fields(dtype: np.dtype[Any]) -> list[str | None]:
     """The numeric parts of an element; None stands for the whole of it."""
     if dtype.names:
-        return [name for name in dtype.names if dtype[name].kind in "fiu"]
-    return {"f": [None], "i": [None], "u": [None], "c": ["real", "imag"]}.get(dtype.kind, [])  # type: ignore[return-value]
+        return [name for name in dtype.names if dtype[name].kind in _NUMERIC_KINDS]
+    return ["real", "imag"] if dtype.kind == "c" else [None] if dtype.kind in _NUMERIC_KINDS else []
 
 
 def _part(block: Any, part: str | None) -> Any:
-    return block if part is None else getattr(block, part) if block.dtype.kind == "c" else block[part]
+    values = block if part is None else getattr(block, part) if block.dtype.kind == "c" else block[part]
+    return (values - np.datetime64(0, "s")) / np.timedelta64(1, "s") if values.dtype.kind == "M" else values
 
 
 def _width(array: Array) -> int:

@@ -25,7 +25,7 @@ _KEY_SYNONYMS = {
     "wall": "part workpiece",
 }
 # For each unit that a key may end in: its value in the units that our keys use for the same quantity.
-_UNITS = {
+_UNITS: dict[str, dict[str, float]] = {
     "mm": {"mm": 1, "m": 1e3, "cm": 10, "um": 1e-3, "in": 25.4, "inch": 25.4, "inches": 25.4, "thou": 0.0254},
     "hz": {"hz": 1, "khz": 1e3},
     "g": {"g": 1, "kg": 1e3, "mg": 1e-3},

@@ -33,8 +33,8 @@ def export_signals(run: Run, path: Path, *, start_s: float = 0.0, end_s: float =
     columns = run.source["columns"]
     if (stop - start) * len(columns) > MAX_VALUES:
         raise WallwatchError(
-            f"{run.folder} is too long for one universal file, which takes {MAX_VALUES / len(columns) / run.rate_hz:.0f} s "
-            "of it. Export a part, with `wallwatch export RUN signals --start S --end S`."
+            f"{run.folder} is too long for one universal file. Export at most "
+            f"{MAX_VALUES // len(columns) // run.rate_hz:g} s of it, with `wallwatch export --start S --end S`."
         )
     samples = np.empty((len(columns), stop - start))
     size = 1 << 16
@@ -72,7 +72,8 @@ def export_modes(run: Run, path: Path) -> None:
     """One load case for each pass, or one for the whole of a run without passes."""
     estimates = run.estimates[run.estimates["status"] != Status.LOST]
     spans = [(f"Part {one.part} pass {one.number}", one.start_s, one.end_s) for one in run.passes]
-    places, modes = [], []
+    places: list[tuple[float, float]] = []
+    modes = []
     for case, (title, start_s, end_s) in enumerate(spans or [("End of the run", 0, run.duration_s)], 1):
         rows = estimates.iloc[slice(*estimates["time_s"].searchsorted([start_s, end_s], side="right"))]
         path_rows = _tool_path(run, start_s, end_s) if spans else run.states.iloc[:0]

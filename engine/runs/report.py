@@ -23,7 +23,8 @@ def write_report(run: Run, path: Path) -> None:
     write_atomically(path, report_html(run).encode(errors="replace"))
 
 
-def report_html(run: Run) -> str:
+def report_html(run: Run, *, for_browser: bool = True) -> str:
+    """Qt misreads a browser's page rules, so the PDF is made without them."""
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     template = environment.from_string((files("resources") / "report.html").read_text(encoding="utf-8"))
     numbers = report_tables.shown_modes(run)
@@ -32,6 +33,7 @@ def report_html(run: Run) -> str:
     state, verdict = _verdict(seconds)
     return template.render(
         run=run,
+        for_browser=for_browser,
         title=run.job.name or run.source["name"],
         duration=clock_text(run.duration_s),
         verdict=verdict,

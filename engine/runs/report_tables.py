@@ -1,12 +1,14 @@
 """What the report says, as tables of plain text."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
 from engine.estimation.estimates import Interval, Status
 from engine.events import EventKind
+from engine.job.schema import Table
 from engine.runs import export_tables
 from engine.runs.numbers import UNKNOWN, clock_text, range_text, value_text
 from engine.runs.run import Run
@@ -14,6 +16,7 @@ from engine.runs.run import Run
 MAX_ROWS = 200  # Of one table. A shift has thousands of passes.
 MAX_MODES = 8
 MODES_ACROSS = 3
+SETTLING_UPDATES = 10  # The very first estimate is still mostly the prior.
 _EVENT_TITLES = {
     EventKind.NOTE: "Note",
     EventKind.ACKNOWLEDGE: "Alarm acknowledged",
@@ -49,19 +52,19 @@ def modes(run: Run) -> Grid:
         mode = run.estimates[run.estimates["mode"] == number]
         tracked = mode[mode["status"] == Status.TRACKED]
         if len(tracked):
-            first, last = tracked.iloc[0], tracked.iloc[-1]
+            first, early, last = (tracked.iloc[row] for row in (0, min(SETTLING_UPDATES, len(tracked) - 1), -1))
             rows.append(
                 [
                     str(number),
                     f"{clock_text(first['time_s'])} to {clock_text(last['time_s'])}",
-                    *_estimate(first),
+                    *_estimate(early),
                     *_estimate(last),
                 ]
             )
         else:
             rows.append([str(number), "never", UNKNOWN, UNKNOWN, *_estimate(mode.iloc[-1])])
     return Grid(
-        ("Mode", "Tracked", "First frequency (Hz)", "First damping (%)", "Last frequency (Hz)", "Last damping (%)"),
+        ("Mode", "Tracked", "Early frequency (Hz)", "Early damping (%)", "Last frequency (Hz)", "Last damping (%)"),
         rows,
     )
 
@@ -89,7 +92,7 @@ def passes(run: Run) -> list[Grid]:
             for one in run.passes
         )
         titles = [title for number in across for title in (f"Mode {number} (Hz)", "Damping (%)")]
-        grids.append(_grid(("Pass", "Time", "Speed (rpm)", *titles), rows, len(run.passes), "passes"))
+        grids.append(_grid(("Pass", "Time", "rpm", *titles), rows, len(run.passes), "passes"))
     return grids
 
 
@@ -156,68 +159,30 @@ def sensors(run: Run) -> Grid:
 
 
 def job(run: Run) -> list[tuple[str, str]]:
+    """Each phrase is a pattern of the job's own keys, and is left out where one of them is not given."""
     wall, tool, cut = run.job.wall, run.job.tool, run.job.cut
     facts = [("Wall", "no geometry given")]
     if wall:
-        constants = wall.constants
-        edges = (f"{edge} {getattr(wall, f'{edge}_edge')}" for edge in ("root", "top", "left", "right"))
-        facts = [
-            (
-                "Wall",
-                _phrase(
-                    ("{:g} mm long", wall.length_mm),
-                    ("{:g} mm high", wall.height_mm),
-                    ("{:g} mm thick", wall.thickness_mm),
-                    ("tapering to {:g} mm", wall.top_thickness_mm),
-                ),
-            ),
-            (
-                "Material",
-                _phrase(
-                    ("{}", wall.material),
-                    ("E = {:g} GPa", constants.youngs_modulus_pa / 1e9),
-                    ("{:g} kg/m³", constants.density_kg_m3),
-                    ("ν = {:g}", constants.poisson_ratio),
-                ),
-            ),
-            ("Edges", ", ".join(edges)),
-        ]
-    speed = (
-        "no spindle"
-        if cut.spindle_rpm == 0
-        else _phrase(("{:g} rpm", cut.spindle_rpm), ("{:g} mm per tooth", cut.feed_per_tooth_mm))
-    )
-    depths = _phrase(
-        ("{:g} mm axial", cut.axial_depth_mm), ("{:g} mm radial", cut.radial_depth_mm), ("passes: {}", cut.passes)
-    )
-    limits = (
-        f"mode {limit.mode}: "
-        + _phrase(
-            ("from {:g} Hz", limit.min_frequency_hz),
-            ("up to {:g} Hz", limit.max_frequency_hz),
-            ("damping from {:.3%}", limit.min_damping_ratio),
-            ("damping up to {:.3%}", limit.max_damping_ratio),
+        size = (
+            "{length_mm:g} mm long|{height_mm:g} mm high|{thickness_mm:g} mm thick|tapering to {top_thickness_mm:g} mm"
         )
-        for limit in run.job.limit
+        material = "{material}|E = {youngs_modulus_gpa:g} GPa|{density_kg_m3:g} kg/m³|ν = {poisson_ratio:g}"
+        edges = "root {root_edge}|top {top_edge}|left {left_edge}|right {right_edge}"
+        facts = [("Wall", _say(wall, size)), ("Material", _say(wall, material)), ("Edges", _say(wall, edges))]
+    helix = "|{helix_deg:g}° helix" if tool.diameter_mm else ""
+    speed = _say(cut, "{spindle_rpm:g} rpm|{feed_per_tooth_mm:g} mm per tooth")
+    depths = _say(cut, "{axial_depth_mm:g} mm axial|{radial_depth_mm:g} mm radial|passes: {passes}")
+    bounds = (
+        "mode {mode}|from {min_frequency_hz:g} Hz|up to {max_frequency_hz:g} Hz"
+        "|damping from {min_damping_ratio:.2%}|damping up to {max_damping_ratio:.2%}"
     )
     facts += [
-        (
-            "Tool",
-            _phrase(
-                ("{:g} mm diameter", tool.diameter_mm),
-                ("{} flutes", tool.flutes),
-                ("{:g}° helix", tool.diameter_mm and tool.helix_deg),
-            ),
-        ),
-        ("Programmed", speed),
+        ("Tool", _say(tool, "{diameter_mm:g} mm diameter|{flutes} flutes" + helix)),
+        ("Programmed", "no spindle" if cut.spindle_rpm == 0 else speed),
         ("Depth", depths),
-        (
-            "Path",
-            depths
-            and f"{cut.direction}-milling, {cut.path}, {'one face' if cut.faces == 'one' else 'faces in turn'}, from the {cut.start}",
-        ),
-        ("Modes given", ", ".join(f"{mode.frequency_hz:g} Hz" for mode in run.job.mode)),
-        ("Limits", "; ".join(limits)),
+        ("Path", depths and _say(cut, "{direction}-milling|{path}|faces: {faces}|from the {start}")),
+        ("Modes given", "; ".join(_say(mode, "{frequency_hz:g} Hz|{damping_ratio:.2%}") for mode in run.job.mode)),
+        ("Limits", "; ".join(_say(limit, bounds) for limit in run.job.limit)),
     ]
     return [(title, text) for title, text in facts if text]
 
@@ -257,5 +222,9 @@ def _number(value: float | None, digits: str = "g") -> str:
     return UNKNOWN if value is None else format(value, digits)
 
 
-def _phrase(*parts: tuple[str, object]) -> str:
-    return ", ".join(pattern.format(value) for pattern, value in parts if value is not None)
+def _say(table: Table, patterns: str) -> str:
+    given, phrases = table.model_dump(exclude_none=True), []
+    for pattern in patterns.split("|"):
+        with suppress(KeyError):
+            phrases.append(pattern.format_map(given))
+    return ", ".join(phrases)

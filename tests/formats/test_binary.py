@@ -31,7 +31,7 @@ def write_tdms(path, signal=SIGNAL):
 
 def write_hdf5(path, signal=SIGNAL):
     with h5py.File(path, "w") as file:
-        file.attrs["sample_rate_hz"] = RATE_HZ
+        file.attrs.update(sample_rate=RATE_HZ / 1000, sample_rate_unit="kHz")
         file["setup/range"] = [-5.0, 5.0]
         file.create_dataset("cut/data", data=signal).attrs.update(units="g", channel_names=["x", "y"])
 
@@ -142,6 +142,14 @@ def test_mixed_rates_ask_for_a_channel(tmp_path):
     assert open_recording(tmp_path / "mixed.tdms", channel="slow/x").read()[:, 0].tolist() == list(range(20))
 
 
+def test_a_damaged_tag_in_a_mat_file_is_refused_before_it_crashes_scipy(files, tmp_path):
+    content = bytearray((files / "cut.mat").read_bytes())
+    content[content.index(b"data") + 4] = 0
+    (tmp_path / "cut.mat").write_bytes(content)
+    with pytest.raises(WallwatchError, match="do not match"):
+        open_recording(tmp_path / "cut.mat")
+
+
 def test_a_bare_array_needs_a_rate_and_a_pickle_is_never_loaded(tmp_path):
     np.save(tmp_path / "bare.npy", SIGNAL)
     with pytest.raises(MissingRateError):
@@ -172,6 +180,7 @@ def test_limits_are_checked_before_anything_is_read(tmp_path, shape, message):
 )
 def test_long_recordings_stream_in_less_memory_than_they_fill(tmp_path, monkeypatch, name, write):
     monkeypatch.setattr(text, "PIECE_CHARACTERS", 1 << 18)
+    monkeypatch.setattr(text, "SPOOL_MEMORY_BYTES", 1 << 18)
     signal = np.tile(SIGNAL, (40, 1))
     write(tmp_path / name, signal)
     open_recording(tmp_path / name, rate_hz=RATE_HZ)  # Loads the libraries.

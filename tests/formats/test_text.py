@@ -57,7 +57,8 @@ EXPORTS = {
     "numpy": ("# time_us x y\n" + rows("{t} {a} {b}", 40), 25000, "x: y:"),
     "pandas": (",t,x,y\n" + rows("{i},{t},{a},{b}"), 1000, "x: y:"),
     "DynoWare": (
-        "DynoWare,Version 2.5\nDate:, \nSampling rate [Hz]:,10000\nCycle No:,1\nTime,Fx,Fy\ns,N,N\n" + rows("{t:g},{a},{b}", 1e-4),
+        "DynoWare,Version 2.5\nDate:, \nSampling rate [Hz]:,10000\nCycle No:,1\nTime,Fx,Fy\ns,N,N\n"
+        + rows("{t:g},{a},{b}", 1e-4),
         10000,
         "Fx:N Fy:N",
     ),
@@ -74,9 +75,21 @@ EXPORTS = {
         "CH1:Volt CH2:Volt",
     ),
     "Rigol MSO": ("CH1(V),CH2(V),t0 =-1e-3, tInc = 2e-06,\n" + rows("{a},{b},,"), 500000, "CH1:V CH2:V"),
-    "Keysight": ("x-axis,1,2\nsecond,Volt,Volt\n-1E-05,,\n" + rows("{t:+.4E},{a:+.4E},{b:+.4E}", 1e-5), 100000, "1:Volt 2:Volt"),
-    "Siglent": ("Record Length,Analog:50\nSource,CH1,CH2\nSecond,Volt,Volt\n" + rows("{t},{a},{b}"), 1000, "CH1:Volt CH2:Volt"),
-    "PicoScope": ("Time,Channel A,Channel B\n(ms),(V),(mV)\n\n" + rows("{t},{a},{b}", 0.1), 10000, "Channel A:V Channel B:mV"),
+    "Keysight": (
+        "x-axis,1,2\nsecond,Volt,Volt\n-1E-05,,\n" + rows("{t:+.4E},{a:+.4E},{b:+.4E}", 1e-5),
+        100000,
+        "1:Volt 2:Volt",
+    ),
+    "Siglent": (
+        "Record Length,Analog:50\nSource,CH1,CH2\nSecond,Volt,Volt\n" + rows("{t},{a},{b}"),
+        1000,
+        "CH1:Volt CH2:Volt",
+    ),
+    "PicoScope": (
+        "Time,Channel A,Channel B\n(ms),(V),(mV)\n\n" + rows("{t},{a},{b}", 0.1),
+        10000,
+        "Channel A:V Channel B:mV",
+    ),
     "Tektronix MSO": (
         "Model,MSO\nHorizontal Units,s,\nVertical Units,V,A\nLabel,,\nTIME,CH1,CH2\n" + rows("{t:e},{a},{b}"),
         1000,
@@ -87,11 +100,15 @@ EXPORTS = {
         400,
         "Acceleration x:m/s^2 Acceleration y:m/s^2",
     ),
-    "Sensor Logger": ("time,seconds_elapsed,z,y\n" + rows("1700000000{i:02d}0000000,{t:.2f},{a},{b}", 0.01), 100, "z: y:"),
+    "Sensor Logger": (
+        "time,seconds_elapsed,z,y\n" + rows("1700000000{i:02d}0000000,{t:.2f},{a},{b}", 0.01),
+        100,
+        "z: y:",
+    ),
     "Unix milliseconds": ("timestamp,x,y\n" + rows("1700000000{t:03d},{a},{b}", 5), 200, "x: y:"),
     "dates": ("when,x,y,remark\n" + rows("01/02/2024 23:59:59.{t:03d},{a},{b},ok", 2), 500, "x: y:"),
     "LabVIEW": (LVM + LVM_SEGMENT + rows("\t{a}\t{b}").replace(".", ","), 51200, "F:Newtons a:m/s^2"),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("name", EXPORTS)
@@ -114,14 +131,16 @@ def test_settings_beside_the_data_are_not_channels(read):
 
 @settings(derandomize=True, max_examples=150, deadline=None)
 @given(
-    style=st.sampled_from([(",", "."), (";", ","), (";", "."), ("\t", ","), ("\t", "."), (" ", "."), (" ", ","), (", ", "."), ("|", ".")]),
+    style=st.sampled_from(
+        [(",", "."), (";", ","), (";", "."), ("\t", ","), ("\t", "."), (" ", "."), (" ", ","), (", ", "."), ("|", ".")]
+    ),
     line_end=st.sampled_from(["\n", "\r\n", "\r"]),
     above=st.sampled_from(["", "\ufeff", "Rib 7, pass 2\n\n", "Operator: A\n2024\nSpeed;9000\n"]),
     below=st.sampled_from(["", "\n\n", "\nEnd of data\n"]),
     order=st.permutations(range(3)),
     quoted=st.booleans(),
     blank=st.integers(0, 80),
-)  # fmt: skip
+)
 def test_the_way_a_table_is_saved_does_not_change_it(read, style, line_end, above, below, order, quoted, blank):
     separator, decimal = style
     table = [line.replace(" ", "").split(",") for line in PLAIN.splitlines()]
@@ -241,8 +260,13 @@ def test_a_file_of_many_pieces_reads_the_same_from_any_sample(read, monkeypatch)
 @settings(derandomize=True, max_examples=300, deadline=None)
 @given(
     st.sampled_from([content for content, _, _ in EXPORTS.values()]),
-    st.lists(st.tuples(st.integers(0, 600), st.integers(0, 2000) | st.integers(0, 3), st.text('0919.,;:\t\n\r" -e#a\0', max_size=5)), max_size=3),
-)  # fmt: skip
+    st.lists(
+        st.tuples(
+            st.integers(0, 600), st.integers(0, 2000) | st.integers(0, 3), st.text('0919.,;:\t\n\r" -e#a\0', max_size=5)
+        ),
+        max_size=3,
+    ),
+)
 def test_damage_gives_a_whole_recording_or_a_message_of_our_own(read, content, edits):
     for start, length, insert in edits:
         content = content[:start] + insert + content[start + length :]

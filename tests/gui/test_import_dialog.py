@@ -25,14 +25,13 @@ def test_the_chosen_channel_is_previewed_and_handed_over(opened):
     dialog = opened(x=VALUES[:, 0], y=VALUES[:, 1], fs=5000)
     dialog.channels.setCurrentRow(1)
     assert dialog.plot.listDataItems()[0].yData.max() == VALUES[:, 1].max()
-    assert not dialog.rate.isVisible()
     dialog.analyse.click()
     assert (dialog.result(), dialog.channel, dialog.recording.rate_hz) == (1, 2, 5000)
 
 
 def test_a_missing_rate_must_be_typed_and_the_last_one_typed_counts(opened, qtbot):
     dialog = opened(x=VALUES[:, 0])
-    assert dialog.rate.isVisible() and not dialog.analyse.isEnabled()
+    assert dialog.recording is None and not dialog.analyse.isEnabled()
     for rate_hz in (200, 20_000):
         dialog.rate.setValue(rate_hz)
         assert not dialog.analyse.isEnabled()
