@@ -56,9 +56,9 @@ def analyze_many(recordings: Sequence[Path], out: Path, plan: Planner) -> None:
     errors = {name: error for name in tasks if (error := futures[name].exception())}
     results = {name: (("failed",), ()) if name in errors else futures[name].result() for name in tasks}
     print_table(("Run", *BRIEF_COLUMNS), [(name, *row) for name, (row, _) in results.items()])
-    for name, (_, notices) in results.items():
-        for notice in notices:
-            print(f"Note on {name}: {notice}")
+    for notice in dict.fromkeys(notice for _, notices in results.values() for notice in notices):
+        names = [name for name, (_, notices) in results.items() if notice in notices]
+        print(f"Note on {'all' if len(names) == len(tasks) else ', '.join(names)}: {notice}")
     if len(errors) < len(tasks):
         print(f"Results are in {out}", flush=True)
     for name, error in errors.items():

@@ -13,6 +13,7 @@ from engine.runs.run import Run
 from engine.update import UPDATE_INTERVAL_S
 
 LISTED = 5
+PIPE_WIDTH = 1000  # In a file or a pipe, a row stays one line.
 BRIEF_COLUMNS = ("Length", "rpm", "Passes", "Chatter", "Fault", "Modes (Hz)")
 
 
@@ -27,7 +28,10 @@ def print_table(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
         table.add_column(column, overflow="fold")
     for row in rows:
         table.add_row(*row)
-    plain_console().print(table)
+    console = plain_console()
+    if not console.is_terminal:
+        console.width = PIPE_WIDTH
+    console.print(table)
 
 
 def print_summary(run: Run) -> None:

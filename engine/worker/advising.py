@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 
 class Moments:
-    """Picks the few updates that a replay asks advice for: the first modes, chatter, and the end of each pass.
+    """Picks the few updates that a replay asks advice for: the first modes, and each pass's chatter or else its end.
 
     A decision costs as much as many updates, and nobody is waiting at the machine.
     """
@@ -40,7 +40,7 @@ class Moments:
         waited_s, chatters = update.time_s - self._last_s, update.state == State.CHATTER
         if not update.in_cut:
             # The pass's last update, since only one in a cut tells the true speed.
-            picked = before if waited_s >= REPLAY_SPACING_S or self._chattered else None
+            picked = before if waited_s >= REPLAY_SPACING_S and not self._chattered else None
             self._chattered = False
         elif chatters and not self._chattered:
             picked, self._chattered = update, True

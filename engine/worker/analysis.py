@@ -14,7 +14,7 @@ from engine.events import Event, EventKind
 from engine.runs.run import ModelUse
 from engine.sources.source import SourceInfo
 from engine.update import UPDATE_INTERVAL_S, Update
-from engine.worker.plan import Plan
+from engine.worker.plan import Plan, unit_notices
 
 if TYPE_CHECKING:
     from engine.estimation.posterior import Posterior
@@ -40,7 +40,7 @@ class Analysis:
         self._plan = plan
         self._rate_hz = info.rate_hz
         self._emit = emit
-        self._notices = {note: note for note in info.notes}
+        self._notices = {note: note for note in (*info.notes, *unit_notices(plan.job, info))}
         recorded: list[Event | ModelUse] = [*plan.events, *plan.models[1:]]
         self._recorded = deque(sorted(recorded, key=lambda item: item.sample))
         self._skip_until = 0

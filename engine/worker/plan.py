@@ -10,7 +10,7 @@ from engine.formats import Recording, quantity, si_factor
 from engine.job import Job, SensorKind
 from engine.runs.run import ModelUse, is_run, open_run
 from engine.sources.replay import ReplaySource
-from engine.sources.source import Source
+from engine.sources.source import Source, SourceInfo
 
 # The source brings back the gaps, and `models` the switches.
 NOT_REPLAYED = (EventKind.GAP, EventKind.MODEL, EventKind.COMPUTE)
@@ -79,6 +79,16 @@ def replay_plan(
 def kind_of(recording: Recording, channel: int | str) -> SensorKind | None:
     """The kind of sensor that a channel's unit implies."""
     return KIND_OF_QUANTITY.get(quantity(recording.channels[recording.column(channel)].unit))
+
+
+def unit_notices(job: Job, info: SourceInfo) -> list[str]:
+    """A remark on each channel whose unit contradicts its sensor's kind."""
+    channels = [(sensor.kind, *info.channels[column]) for sensor, column in zip(job.sensor, info.columns, strict=True)]
+    return [
+        f'The channel "{name}" is in {unit}, but is analysed as the sensor kind "{kind}". Check the kind.'
+        for kind, name, unit in channels
+        if KIND_OF_QUANTITY.get(quantity(unit), kind) != kind
+    ]
 
 
 def with_units(job: Job, recording: Recording) -> Job:

@@ -231,7 +231,7 @@ class Worker:
         results_problem, self._results_problem = self._results_problem, ""
         with self._failing():
             self._save_header(finished=False)
-        self._set(disk_hours_left=hours_left, storage_problem=self._results_problem or results_problem or problem)
+            self._set(disk_hours_left=hours_left, storage_problem=self._results_problem or results_problem or problem)
 
     def _save_header(self, *, finished: bool) -> None:
         if self._writer is None:

@@ -47,7 +47,9 @@ def test_a_channels_unit_gives_the_sensors_kind_and_scale(tmp_path):
     said = analyze(tmp_path / "probe.csv", "--channel", "[b]Probe", "--rpm", 0, "--out", tmp_path / "run")
     sensor = open_run(tmp_path / "run").job.sensor[0]
     assert (sensor.kind, sensor.full_scale) == ("displacement", 1e-3)
-    assert "[b]Probe" in said
+    assert "[b]Probe" in said and "Check the kind" not in said
+    said = analyze(tmp_path / "probe.csv", "--channel", 2, "--sensor", "microphone", "--out", tmp_path / "other")
+    assert "Check the kind" in said
 
 
 def test_a_folder_is_overwritten_only_when_asked(tmp_path):

@@ -17,10 +17,10 @@ def updates(story):
     ]
 
 
-def test_a_replay_asks_at_the_first_modes_the_first_chatter_and_the_end_of_each_pass():
+def test_a_replay_asks_at_the_first_modes_and_at_each_passes_chatter_or_end():
     moments = Moments()
     picks = {update.index: picked.index for update in updates("assssasscsccsffaa") if (picked := moments.pick(update))}
-    assert picks == {1: 1, 5: 4, 8: 8, 15: 12}
+    assert picks == {1: 1, 5: 4, 8: 8}
 
 
 def test_an_advisor_that_fails_withdraws_its_advice_and_stops_nothing(monkeypatch):
