@@ -24,6 +24,10 @@ from engine.update import UPDATE_INTERVAL_S, Update
 
 # The signal is unfamiliar when this share of the recent candidates is unlike the model's training.
 UNFAMILIAR_SHARE = 0.4
+WRONG_DRAWING = (
+    "The modes are far from those of the job's wall. Check its size, material and edges: until they are right, "
+    "mode shapes and stability lobes are rough."
+)
 
 
 class Monitor:
@@ -99,7 +103,7 @@ class Monitor:
         # With no spindle nothing says when the structure changes, so it may do so at any time.
         cut_s = time_s if self._job.cut.spindle_rpm == 0 else passes.cut_s
         place = Place(passes.index, passes.progress)
-        self._tracker.advance(time_s, cut_s, place, pass_s=passes.pass_s, located=passes.located)
+        self._tracker.advance(time_s, cut_s, place, pass_s=passes.pass_s, located=passes.located, holds=passes.holds)
         estimating = not self._suspended and self.samples > self._skip_until
         if estimating:
             self._estimate(condition)
@@ -109,6 +113,7 @@ class Monitor:
             self._tracker.calibrate(modes, response.stiffness_n_per_m)
             modes = tuple(replace(m, stiffness_n_per_m=response.stiffness_n_per_m.get(m.number)) for m in modes)
         state, cause = self._state(condition, "" if self._suspended else passed_limit(self._job.limit, modes))
+        remarks = WRONG_DRAWING * self._tracker.drawing_is_wrong, self._posterior.warning, self._posterior.message
         update = Update(
             index=self._index,
             time_s=time_s,
@@ -127,7 +132,7 @@ class Monitor:
             response=response,
             suspended=self._suspended,
             unfamiliar=self._unfamiliar > UNFAMILIAR_SHARE,
-            notices=(*condition.notices, *filter(None, (self._posterior.warning, self._posterior.message))),
+            notices=(*condition.notices, *filter(None, remarks)),
             samples=self._ring.last(self.samples - self._due(self._index - 1)).astype(np.float32),
         )
         forecast = "" if self._suspended else self._watch.warning(update)
@@ -136,9 +141,8 @@ class Monitor:
     def _estimate(self, condition: Condition) -> None:
         if not condition.in_cut and self._job.cut.spindle_rpm != 0:
             self._unfamiliar *= 0.9
-        for rank, heard in enumerate(
-            self._listener.listen(self._ring, condition, index=self._index, pass_index=self._passes.index)
-        ):
+        windows = self._listener.listen(self._ring, condition, index=self._index, pass_index=self._passes.index)
+        for rank, heard in enumerate(windows):
             seed = int(np.random.SeedSequence([self._seed, self._index, rank]).generate_state(1)[0])
             sightings = self._posterior.sight(heard.summary, seed)
             span_hz = heard.band.low_hz, heard.band.high_hz

@@ -91,6 +91,11 @@ class Drifts:
         step[unknown], step[self._value[: len(slopes)]] = 1, slopes
         self.covariance += variance * np.outer(step, step)
 
+    def restate(self, unknown: int, mean: float, sd: float) -> None:
+        """Give a shared unknown a new, independent value."""
+        self.covariance[unknown] = self.covariance[:, unknown] = 0
+        self.mean[unknown], self.covariance[unknown, unknown] = mean, sd**2
+
     def loosen(self, variance: FloatArray) -> None:
         rows = self._value[: len(variance)]
         self.covariance[rows, rows] += variance
@@ -139,9 +144,8 @@ class Drifts:
         if seen > 0.5:
             floor, before = FLOOR_SHARE * (shares @ readings.bias_sd[:, -1]) / seen, self._floor[index]
             # A good reading lowers the floor at once. Poor ones raise it only as they come to carry the estimate.
-            self._floor[index] += (floor - before) * (
-                0.3 if floor < before else min(abs(shares @ gains[:, own[0]]), 0.5)
-            )
+            gain = 0.3 if floor < before else min(abs(shares @ gains[:, own[0]]), 0.5)
+            self._floor[index] += gain * (floor - before)
 
 
 def _probes(readings: Readings) -> FloatArray:

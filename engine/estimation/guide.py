@@ -7,13 +7,17 @@ import numpy as np
 from engine.arrays import BoolArray, FloatArray
 from engine.estimation.drifts import Drifts
 from engine.estimation.shapes import ShapeLearner
-from engine.estimation.wall_model import AHEAD, UNKNOWNS, USUAL_SD, Place, WallModel
+from engine.estimation.wall_model import AHEAD, LENGTH, THICKNESS, UNKNOWNS, USUAL, USUAL_SD, Place, WallModel
 from engine.physics.plate import PlateModes
 
 # The slopes hold until an unknown has moved this far.
 RELINEARISE = 0.3 * USUAL_SD
 # How far the tool may stray from its reckoned place within one pass, and from one pass's entry to the next.
 AHEAD_DRIFT_SD, AHEAD_ENTRY_SD = 0.003, 0.003
+# The same after a feed hold, whose ends are unclear, and in the first pass over a wall whose length is in doubt.
+AHEAD_HOLD_SD, AHEAD_DOUBT_SD = 0.03, 0.15
+# Past these the wall is not as drawn, in the logarithms of its thickness and length.
+WRONG_THICKNESS, WRONG_LENGTH = 0.1, 0.06
 # A mode with less than this share of its largest deflection at the tool is hardly excited.
 NODE_SHARE = 0.3
 ALONG_A_PASS = np.linspace(0, 1, 5)
@@ -26,7 +30,7 @@ class Guide:
         self.model, self._frequency, self._shapes = model, frequency, shapes
         self.solution = model.solve(frequency.mean[:UNKNOWNS], Place())
         self.located = True
-        self._pace = 0.0
+        self._pace, self._holds, self._strayed = 0.0, 0, False
         self._largest = np.ones(model.count)
 
     @property
@@ -43,11 +47,18 @@ class Guide:
         """How fast the log frequencies change with progress around here."""
         return self._pace
 
-    def move(self, place: Place, *, located: bool) -> FloatArray:
+    @property
+    def drawing_is_wrong(self) -> bool:
+        return bool(np.any(np.abs(self._frequency.mean[[THICKNESS, LENGTH]]) > (WRONG_THICKNESS, WRONG_LENGTH)))
+
+    def move(self, place: Place, *, located: bool, holds: int) -> FloatArray:
         """Carry the frequencies to a new place, and return how far they went."""
         before, frequency = self.solution, self._frequency
         if place == before.place or self.model.path is None:
             return np.zeros(self.model.count)
+        new_pass = place.pass_index != before.place.pass_index or before.place.progress == 0
+        if new_pass and self._strayed:
+            frequency.restate(AHEAD, USUAL[AHEAD], USUAL_SD[AHEAD])
         unknowns = frequency.mean[:UNKNOWNS]
         # Only a difference between two solutions about the same unknowns is free of the linearisation's error.
         if np.any(np.abs(self.model.bounded(unknowns) - before.unknowns) > RELINEARISE):
@@ -56,9 +67,12 @@ class Guide:
         change = after.predict(unknowns) - before.predict(unknowns)
         frequency.couple(change, after.slopes - before.slopes)
 
-        new_pass = place.pass_index != before.place.pass_index or before.place.progress == 0
         step = abs(place.progress - before.place.progress) * (not new_pass)
-        frequency.wander(AHEAD, AHEAD_DRIFT_SD**2 * step + AHEAD_ENTRY_SD**2 * new_pass, after.slopes[:, AHEAD])
+        held, doubt = holds > self._holds, place.pass_index == 0 and self.drawing_is_wrong
+        self._holds, self._strayed = holds, held or doubt or (self._strayed and not new_pass)
+        drift = (AHEAD_DOUBT_SD if doubt else AHEAD_DRIFT_SD) ** 2 * step
+        variance = drift + AHEAD_ENTRY_SD**2 * new_pass + AHEAD_HOLD_SD**2 * held
+        frequency.wander(AHEAD, variance, after.slopes[:, AHEAD])
         if not (located and self.located):
             frequency.loosen(change**2)
         self.located = located

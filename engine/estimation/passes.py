@@ -28,6 +28,7 @@ class PassCounter:
         self.index = 0  # Of the pass being cut or last cut, from 0.
         self.begun = False
         self.placed = True  # The pass's start was seen, so that the tool's place is known.
+        self.holds = 0  # How often this pass has been interrupted.
         self.cut_s = 0.0  # All the time spent cutting.
         self._teeth = self._stretch = self._shortfall = 0.0  # In this pass; since the last entry; of the last pass.
         self._tooth_hz = 0.0
@@ -89,6 +90,8 @@ class PassCounter:
     def _enter(self) -> None:
         if self._complete:
             self._next_pass(0.0)
+        elif self.begun:
+            self.holds += 1
         self.begun, self._stretch = True, 0.0
         self.placed = self.placed and self._entry > 0
 
@@ -96,13 +99,13 @@ class PassCounter:
         self.index += 1
         if self.passes and self.index >= self.passes:
             self.part, self.index = self.part + 1, 0
-        self._teeth, self._complete, self.placed = teeth, False, True
+        self._teeth, self._complete, self.placed, self.holds = teeth, False, True, 0
 
     def _check_overrun(self) -> None:
         if not (self._length and self._reckoned and self.placed):
             return
         before = self._teeth - self._stretch
-        if before > 0.3 * self._length and self._teeth > (1 + 2 * LENGTH_TOLERANCE) * self._length:
+        if before > 0.3 * self._length and self._teeth > OVERRUN * self._length:
             # What looked like a feed hold was the end of a pass at a higher feed than the job's.
             self._length = before
             self._next_pass(self._stretch)
@@ -118,12 +121,8 @@ class PassCounter:
         elif self._length is None or self._teeth > COMPLETE * self._length:
             self._complete = True
             self._shortfall = max((self._length or 0) - self._teeth, 0)
-            if (
-                self._length is None
-                or self._teeth > (1 + LENGTH_TOLERANCE) * self._length
-                or self._shortfall > LENGTH_TOLERANCE * self._length
-            ):
-                self._length = self._teeth
+            differs = self._length is None or abs(self._teeth / self._length - 1) > LENGTH_TOLERANCE
+            self._length = self._teeth if differs and not self.holds else self._length
         elif self.index and abs(self._teeth - self._shortfall) < LENGTH_TOLERANCE * self._length:
             # The last pass had only been held near its end, and this was the rest of it.
             self._length += self._shortfall

@@ -52,7 +52,7 @@ def seat_known(solution: Solution, usual: FloatArray, sd: FloatArray, known: Seq
 
 def seat_prospects(solution: Solution, usual: FloatArray, prospects: Sequence[Prospect], held: FloatArray) -> Seating:
     """`held` are modes that cannot be seen just now, with their log frequencies and deviations."""
-    rows = [(p.log_frequency, p.sd + 0.001, np.log(p.strength)) for p in prospects]
+    rows = [(p.log_frequency, p.sd + 0.001, 0.5 * np.log(p.strength)) for p in prospects]
     return _either_drawing(solution, usual, USUAL_SD, np.array(rows + [(*mode, 0.0) for mode in held]))
 
 

@@ -8,9 +8,9 @@ from engine.arrays import FloatArray
 from engine.physics.plate import PlateModes
 
 # How much of another mode a real wall's mode may hold, and how far that may change in a pass.
-MIXING_SD, MIXING_DRIFT = 0.02, 0.005
+MIXING_SD, MIXING_DRIFT = 0.015, 0.003
 # Regeneration and process damping change the kick by tens of per cent, but never move the node at which it vanishes.
-STRENGTH_SD, GAIN_STEP_SD = 0.45, 0.12
+STRENGTH_SD, GAIN_STEP_SD = 0.4, 0.25
 # Near a node, what is left of a mode is mostly its neighbours' leakage; as a share of its largest value.
 FAINTEST = 0.07
 

@@ -68,12 +68,14 @@ class Tracker:
         known = [track.opening for track in self._tracks if track.opening]
         self._begin(known, np.minimum(np.hypot(spread, PART_TO_PART_SD), USUAL_SD))
 
-    def advance(self, time_s: float, cut_s: float, place: Place, *, pass_s: float | None, located: bool) -> None:
+    def advance(
+        self, time_s: float, cut_s: float, place: Place, *, pass_s: float | None, located: bool, holds: int
+    ) -> None:
         """Predict up to now. Only cutting changes the wall, so in air `cut_s` and `place` stand still."""
         seconds, self._time_s, self._cut_s, self._place = cut_s - self._cut_s, time_s, cut_s, place
         rate_sd = FREE_RATE_SD
         if self._guide and self._path:
-            self._moved[: len(self._tracks)] += self._guide.move(place, located=located)
+            self._moved[: len(self._tracks)] += self._guide.move(place, located=located, holds=holds)
             if located and pass_s:
                 rate_sd = UNEXPLAINED_SHARE * self._guide.pace / pass_s + 1e-5
         if seconds > 0:
@@ -136,6 +138,10 @@ class Tracker:
     @property
     def tool_position(self) -> tuple[float, float] | None:
         return self._guide.tool_position if self._guide else None
+
+    @property
+    def drawing_is_wrong(self) -> bool:
+        return self._guide is not None and self._guide.drawing_is_wrong
 
     def estimates(self) -> tuple[ModeEstimate, ...]:
         frequency_sd, damping_sd, position = self._frequency.sd, self._damping.sd, self.tool_position
@@ -209,7 +215,7 @@ class Tracker:
 
     def _reseat(self, guide: Guide, unclaimed: list[Prospect]) -> None:
         """Something strong goes unexplained: see whether the modes fit the signal better in other seats."""
-        if self._time_s < self._next_seating_s or max(p.strength for p in unclaimed) < 0.05:
+        if self._time_s < self._next_seating_s or max(p.strength for p in unclaimed) < 0.01:
             return
         self._next_seating_s = self._time_s + RESEAT_EVERY_S
         value, sd, confirmed = self._frequency.value.copy(), self._frequency.sd, self._prospects.confirmed()

@@ -1,7 +1,6 @@
 """The plate as the tracker uses it: its modes at a place in the job, and how they answer to each unknown."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -11,18 +10,18 @@ from engine.physics.plate import Build, Patch, Plate, PlateModes
 from engine.physics.toolpath import ToolPath
 
 # The unknowns: the root's compliance; the logarithms of the true thickness, radial depth and length over the job's;
-# and how far the tool is ahead of its reckoned progress.
-UNKNOWNS = 5
-ROOT, THICKNESS, DEPTH, LENGTH, AHEAD = range(UNKNOWNS)
+# how much stiffer the right end is than the left, as a thickness; and how far the tool is ahead of its reckoning.
+UNKNOWNS = 6
+ROOT, THICKNESS, DEPTH, LENGTH, SKEW, AHEAD = range(UNKNOWNS)
 # No clamp is rigid: walls start a few per cent below their drawing.
-USUAL = np.array([0.018, -0.005, 0.0, 0.0, -0.004])
-USUAL_SD = np.array([0.016, 0.025, 0.08, 0.004, 0.012])
-WRONG_DRAWING_SD = np.array([0.03, 0.28, 0.3, 0.14, 0.03])
-PART_TO_PART_SD = np.array([0.005, 0.006, 0.02, 0.001, 0.005])
-BOUNDS = np.array([[1e-3, -0.6, -1.0, -0.4, -0.6], [0.3, 0.6, 0.7, 0.4, 0.6]])
+USUAL = np.array([0.02, -0.005, 0.0, 0.0, 0.0, -0.003])
+USUAL_SD = np.array([0.016, 0.025, 0.08, 0.004, 0.012, 0.01])
+WRONG_DRAWING_SD = np.array([0.02, 0.28, 0.3, 0.16, 0.012, 0.01])
+PART_TO_PART_SD = np.array([0.005, 0.006, 0.02, 0.001, 0.005, 0.005])
+BOUNDS = np.array([[1e-3, -0.6, -1.0, -0.4, -0.15, -0.6], [0.3, 0.6, 0.7, 0.4, 0.15, 0.6]])
 # Thin-plate theory's own error in the first mode, and its growth per mode as shear and rotary inertia come in.
 DISCREPANCY_SD = (0.005, 0.002)
-NUDGE = 1e-4
+NUDGE = np.array([2e-6, 1e-4, 1e-3, 1e-4, 1e-4, 1e-3])
 MOST_PLATE_MODES = 6
 
 
@@ -48,28 +47,16 @@ class Solution:
         spread = np.vstack([np.eye(UNKNOWNS), self.slopes]) * sd
         discrepancy = DISCREPANCY_SD[0] + DISCREPANCY_SD[1] * np.arange(len(self.slopes))
         # Far from the drawing, the slopes themselves are only roughly right.
-        discrepancy = np.hypot(discrepancy, 0.12 * sd[LENGTH])
+        discrepancy = np.hypot(discrepancy, 0.15 * sd[LENGTH])
         return np.r_[mean, self.predict(mean)], spread @ spread.T + np.diag(np.r_[0 * sd, discrepancy**2])
 
 
 class WallModel:
     def __init__(self, job: Job, wall: Wall, *, highest_hz: float) -> None:
-        self._job, self._plate = job, Plate(wall, job.sensor)
+        self._plate = Plate(wall, job.sensor)
         self.path = ToolPath.of(job) if job.cut.spindle_rpm != 0 else None
         drawn = self._plate.modes(count=MOST_PLATE_MODES).frequency_hz
         self.count = max(int(np.count_nonzero(drawn < highest_hz)), 3)
-
-    @cached_property
-    def _by_length(self) -> FloatArray:
-        """Over the tenth or so by which a drawing may be wrong."""
-        wall = self._plate.wall
-        shorter, longer = (
-            Plate(wall.model_copy(update={"length_mm": wall.length_mm * scale}), self._job.sensor)
-            .modes(count=self.count)
-            .frequency_hz
-            for scale in np.exp([-0.1, 0.1])
-        )
-        return np.log(longer / shorter) / 0.2
 
     def removed(self, place: Place, ahead: float = 0.0) -> tuple[Patch, ...]:
         if self.path is None:
@@ -78,24 +65,17 @@ class WallModel:
 
     def modes(self, unknowns: FloatArray, place: Place, before: PlateModes | None = None) -> PlateModes:
         """With `before`, the modes that continue those, whatever their order now."""
-        spare = 2 * (before is not None)
-        modes = self._plate.modes(
-            self.removed(place, unknowns[AHEAD]), build=_build(unknowns), count=self.count + spare
-        )
+        count = self.count + 2 * (before is not None)
+        modes = self._plate.modes(self.removed(place, unknowns[AHEAD]), build=_build(unknowns), count=count)
         return modes.following(before) if before else modes
 
     def solve(self, unknowns: FloatArray, place: Place, before: PlateModes | None = None) -> Solution:
         """The slopes come from Rayleigh's quotient, which is stationary in the shapes."""
         unknowns = self.bounded(unknowns)
         modes = self.modes(unknowns, place, before)
-        slopes = np.zeros((self.count, UNKNOWNS))
-        for which in (ROOT, THICKNESS, DEPTH, AHEAD):
-            nudged = unknowns + NUDGE * (np.arange(UNKNOWNS) == which)
-            matrices = self._plate.matrices(self.removed(place, nudged[AHEAD]), _build(nudged))
-            stiffness, mass = (np.einsum("ij,ij->j", modes.vectors, matrix @ modes.vectors) for matrix in matrices)
-            slopes[:, which] = np.log(np.sqrt(stiffness / mass) / (2 * np.pi * modes.frequency_hz)) / NUDGE
-        slopes[:, LENGTH] = self._by_length
-        return Solution(unknowns, place, modes, np.log(modes.frequency_hz) + self._by_length * unknowns[LENGTH], slopes)
+        walls = [(self.removed(place, nudged[AHEAD]), _build(nudged)) for nudged in unknowns + np.diag(NUDGE)]
+        slopes = np.log(self._plate.nearby_hz(modes, walls) / modes.frequency_hz).T / NUDGE
+        return Solution(unknowns, place, modes, np.log(modes.frequency_hz), slopes)
 
     def tool_position(self, place: Place, ahead: float) -> tuple[float, float] | None:
         if self.path is None:
@@ -108,4 +88,5 @@ class WallModel:
 
 
 def _build(unknowns: FloatArray) -> Build:
-    return Build(1 / unknowns[ROOT], float(np.exp(unknowns[THICKNESS])), float(np.exp(unknowns[DEPTH])))
+    thickness, depth, length = np.exp(unknowns[[THICKNESS, DEPTH, LENGTH]])
+    return Build(1 / unknowns[ROOT], thickness, depth, skew=unknowns[SKEW], length_scale=length)

@@ -44,6 +44,8 @@ class Build:
     thickness_scale: float = 1.0
     depth_scale: float = 1.0  # The metal really removed, over the programmed radial depth.
     tilt: float = 0.0  # How much thicker than drawn the top is than the root, as a share of the thickness.
+    skew: float = 0.0  # The same for the right end over the left.
+    length_scale: float = 1.0
 
 
 AS_DRAWN = Build()
@@ -114,37 +116,49 @@ class Plate:
         along, up = self._along(u)[0], self._up(v)[0]
         return (along[:, :, None] * up[:, None, :]).reshape(len(along), -1)
 
-    def matrices(self, patches: Sequence[Patch] = (), build: Build = AS_DRAWN) -> tuple[FloatArray, FloatArray]:
-        """Stiffness and mass. Each patch adds the difference that its missing metal makes to the whole wall."""
-        u0, u1, v0, v1, removed_m = np.array([WHOLE_WALL, *patches], dtype=float).T[:, :, None]
-        nodes = (GAUSS_POINTS + 1) / 2
-        u, v = u0 + (u1 - u0) * nodes, v0 + (v1 - v0) * nodes
-        du, dv = (u1 - u0) * GAUSS_WEIGHTS / 2 * self._length_m, (v1 - v0) * GAUSS_WEIGHTS / 2 * self._height_m
-        drawn = np.interp(v, (0, 1), (self.wall.thickness_mm, self.wall.top_thickness_mm or self.wall.thickness_mm))
-        before = drawn / 1e3 * build.thickness_scale * (1 + build.tilt * (v - 0.5))
-        after = np.maximum(before - removed_m * build.depth_scale, THINNEST * before)
-        before[0] = 0
-        rigidity = (self._rigidity(after) - self._rigidity(before)) * dv
-        areal_mass = self._material.density_kg_m3 * (after - before) * dv
-
-        per_metre = np.arange(3)[:, None, None, None]
-        x = self._along(u).reshape(3, *u.shape, -1) / self._length_m**per_metre
-        y = self._up(v).reshape(3, *v.shape, -1) / self._height_m**per_metre
-        # The strain energy density over D: w_xx^2 + w_yy^2 + 2 nu w_xx w_yy + 2 (1 - nu) w_xy^2.
-        nu = self._material.poisson_ratio
-        factors = np.array([1, 1, nu, nu, 2 * (1 - nu)])[:, None, None]
-        stiffness = _integral(
-            _products(x[[2, 0, 2, 0, 1]], x[[2, 0, 0, 2, 1]], du),
-            _products(y[[0, 2, 0, 2, 1]], y[[0, 2, 2, 0, 1]], factors * rigidity),
-        )
-        mass = _integral(_products(x[0], x[0], du), _products(y[0], y[0], areal_mass))
-        return stiffness + min(build.root_stiffness, RIGID_ROOT) * self._root_spring, mass + self._sensor_mass
-
     def modes(self, patches: Sequence[Patch] = (), *, build: Build = AS_DRAWN, count: int = 6) -> PlateModes:
-        stiffness, mass = self.matrices(patches, build)
+        (stiffness,), (mass,) = self._matrices([(patches, build)])
         squared, vectors = eigh(stiffness, mass, subset_by_index=(0, count - 1), check_finite=False)
         signs = np.where(self._sign_row @ vectors < 0, -1, 1)
         return PlateModes(np.sqrt(np.abs(squared)) / (2 * np.pi), vectors * signs, self)
+
+    def nearby_hz(self, modes: PlateModes, walls: Sequence[tuple[Sequence[Patch], Build]]) -> FloatArray:
+        """The modes' frequencies on slightly different walls, as (walls, modes), by Rayleigh's quotient."""
+        stiffness, mass = (((matrix @ modes.vectors) * modes.vectors).sum(axis=1) for matrix in self._matrices(walls))
+        return np.sqrt(stiffness / mass) / (2 * np.pi)
+
+    def _matrices(self, walls: Sequence[tuple[Sequence[Patch], Build]]) -> tuple[FloatArray, FloatArray]:
+        """Each wall's stiffness and mass. A patch adds the difference that its missing metal makes to the whole."""
+        rectangles = np.zeros((len(walls), 1 + max(len(patches) for patches, _ in walls), 5))
+        for rows, (patches, _) in zip(rectangles, walls, strict=True):
+            rows[: 1 + len(patches)] = WHOLE_WALL, *patches
+        # From here on the axes are walls, patches and Gauss points.
+        u0, u1, v0, v1, removed_m = np.moveaxis(rectangles, 2, 0)[..., None]
+        builds = np.array([list(vars(build).values()) for _, build in walls])
+        root, thickness, depth, tilt, skew, length = builds.T[:, :, None, None]
+        length_m, nodes = length * self._length_m, (GAUSS_POINTS + 1) / 2
+        u, v = u0 + (u1 - u0) * nodes, v0 + (v1 - v0) * nodes
+        du, dv = (u1 - u0) * GAUSS_WEIGHTS / 2 * length_m, (v1 - v0) * GAUSS_WEIGHTS / 2 * self._height_m
+        drawn = np.interp(v, (0, 1), (self.wall.thickness_mm, self.wall.top_thickness_mm or self.wall.thickness_mm))
+        before = drawn / 1e3 * thickness * (1 + tilt * (v - 0.5))
+        after = np.maximum(before - removed_m * depth, THINNEST * before)
+        before[:, 0] = 0
+        rigidity = (self._rigidity(after) - self._rigidity(before)) * dv
+        areal_mass = self._material.density_kg_m3 * (after - before) * dv
+        skewed = 1 + skew * (u - 0.5)
+
+        order = np.arange(3)[:, None, None, None, None]
+        x = self._along(u).reshape(3, *u.shape, -1) / length_m[..., None] ** order
+        y = self._up(v).reshape(3, *v.shape, -1) / self._height_m**order
+        # The strain energy density over D: w_xx^2 + w_yy^2 + 2 nu w_xx w_yy + 2 (1 - nu) w_xy^2.
+        nu = self._material.poisson_ratio
+        factors = np.array([1, 1, nu, nu, 2 * (1 - nu)])[:, None, None, None]
+        stiffness = _integral(
+            _products(x[[2, 0, 2, 0, 1]], x[[2, 0, 0, 2, 1]], du * skewed**3),
+            _products(y[[0, 2, 0, 2, 1]], y[[0, 2, 2, 0, 1]], factors * rigidity),
+        )
+        mass = _integral(_products(x[:1], x[:1], du * skewed), _products(y[:1], y[:1], areal_mass))
+        return stiffness + np.minimum(root, RIGID_ROOT) * length * self._root_spring, mass + self._sensor_mass
 
     def _rigidity(self, thickness_m: FloatArray | float) -> FloatArray | float:
         return self._material.youngs_modulus_pa * thickness_m**3 / (12 * (1 - self._material.poisson_ratio**2))
@@ -156,7 +170,7 @@ def _products(left: FloatArray, right: FloatArray, weights: FloatArray) -> Float
 
 
 def _integral(along: FloatArray, up: FloatArray) -> FloatArray:
-    """The sum of the Kronecker products of the two sides' integrals."""
-    n, m = along.shape[-1], up.shape[-1]
-    total = along.reshape(-1, n * n).T @ up.reshape(-1, m * m)
-    return total.reshape(n, n, m, m).transpose(0, 2, 1, 3).reshape(n * m, n * m)
+    """For each wall, the Kronecker products of the two sides' integrals, summed over terms and patches."""
+    walls, n, m = along.shape[1], along.shape[-1], up.shape[-1]
+    total = along.swapaxes(0, 1).reshape(walls, -1, n * n).swapaxes(1, 2) @ up.swapaxes(0, 1).reshape(walls, -1, m * m)
+    return total.reshape(walls, n, n, m, m).swapaxes(2, 3).reshape(walls, n * m, n * m)
