@@ -1,6 +1,7 @@
 """`wallwatch analyze` on many recordings, one process to a core."""
 
 import multiprocessing
+import signal
 import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -42,7 +43,7 @@ def analyze_many(recordings: Sequence[Path], out: Path, plan: Planner) -> None:
     check_folder(out, overwrite=True)
     tasks = dict(zip(run_names(recordings), recordings, strict=True))
     console = plain_console(stderr=True)
-    pool = ProcessPoolExecutor(min(usable_cores(), len(tasks)), multiprocessing.get_context("spawn"))
+    pool = ProcessPoolExecutor(min(usable_cores(), len(tasks)), multiprocessing.get_context("spawn"), _end_at_interrupt)
     try:
         # The largest first, so that no core is left alone with one at the end.
         order = sorted(tasks, key=lambda name: -tasks[name].stat().st_size if tasks[name].exists() else 0)
@@ -65,6 +66,11 @@ def analyze_many(recordings: Sequence[Path], out: Path, plan: Planner) -> None:
         print(f"{name} failed: {error if isinstance(error, WallwatchError) else repr(error)}", file=sys.stderr)
     if errors:
         raise WallwatchError(f"{len(errors)} of {len(tasks)} recordings could not be analysed.")
+
+
+def _end_at_interrupt() -> None:
+    """Otherwise a process would go on to the files already queued for it. A run that is cut off stays readable."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def _analyze(plan: Planner, recording: Path, folder: Path) -> tuple[tuple[str, ...], tuple[str, ...]]:

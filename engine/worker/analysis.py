@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 # Further behind the input than this, estimates are left out so that the state on the screen is the present one.
 BEHIND_S = 0.3
+# What came in while the model loaded is worked off in full, if it is this short and goes at twice real time.
+START_BACKLOG_S = 10.0
 
 
 def load_posterior(path: Path | None, compute: str) -> Posterior:
@@ -67,7 +69,8 @@ class Analysis:
     def catch_up(self, waiting: int) -> None:
         """With `waiting` samples not yet fed, skip to the newest update if that is too many."""
         fed = self._monitor.samples
-        if waiting > BEHIND_S * self._rate_hz and fed >= self._skip_until:
+        tolerated = max(BEHIND_S * self._rate_hz, START_BACKLOG_S * self._rate_hz - fed / 2)
+        if waiting > tolerated and fed >= self._skip_until:
             number = waiting - round(UPDATE_INTERVAL_S * self._rate_hz)
             self._skip_until = fed + number
             self.apply(Event(EventKind.SKIP, fed, number=number))

@@ -74,7 +74,8 @@ class Live:
 
 
 @pytest.fixture
-def live(tmp_path):
+def live(tmp_path, monkeypatch):
+    monkeypatch.setattr("engine.worker.analysis.START_BACKLOG_S", 0)
     live = Live(tmp_path / "live")
     yield live
     live.worker.stop()
@@ -140,7 +141,8 @@ def test_samples_are_recorded_while_the_model_loads(tmp_path, monkeypatch):
     assert live.worker.status.phase == Phase.LOADING
     assert np.array_equal(open_recording(live.folder).read(), live.signal[:RATE_HZ])
     loaded.set()
-    assert live.end().duration_s == 1.0
+    run = live.end()
+    assert (run.duration_s, run.events) == (1.0, ())  # None of it is skipped.
 
 
 def test_a_monitor_that_cannot_keep_up_shows_a_fault_and_loses_no_sample(tmp_path, monkeypatch):
