@@ -23,6 +23,7 @@ from engine.estimation.advisor import Advisor
 from engine.estimation.belief import Belief
 from engine.estimation.posterior import Posterior
 from engine.estimation.speed_risk import by_lobes
+from engine.estimation.update import UPDATE_INTERVAL_S, Update
 from engine.job import Job, Machine, Mode
 from engine.monitor import Monitor
 from engine.physics.cutter import Cutter
@@ -31,7 +32,6 @@ from engine.physics.simulator.planning import true_dynamics
 from engine.physics.simulator.structure import Structure
 from engine.physics.simulator.truth import CHATTER_ABOVE, TRUTH_INTERVAL_S
 from engine.physics.stability import Dynamics
-from engine.update import UPDATE_INTERVAL_S, Update
 
 SPEED_RANGE = (1 / 1.1, 1 / 0.9)  # No pass's time changes by more than 10 %.
 SPEEDS = 41
@@ -154,7 +154,7 @@ def lead_times_s(outcome: Outcome, states: list[State]) -> list[float]:
         if onset >= 5 and calm[onset - 5 : onset].all():
             back = range(onset - 1, max(onset - 1 - round(LONGEST_LEAD_S / TRUTH_INTERVAL_S), -1), -1)
             run_up = next((i for i in back if not calm[i]), back[-1] - 1) + 1
-            first = next((i for i in range(run_up, onset) if states[i] in (State.WARNING, State.CHATTER)), onset)
+            first = next((i for i in range(run_up, onset) if states[i] == State.WARNING), onset)
             leads.append((onset - first) * TRUTH_INTERVAL_S)
     return leads
 
@@ -214,7 +214,7 @@ def main() -> None:
     print(f"Advice upset {upsets[1]:.0f} of {upsets[0]:.0f} passes that would have been stable at the speed before.")
     early = [lead for lead in leads if lead > 0]
     print(
-        f"An alarm came before {len(early)} of {len(leads)} onsets of chatter within a pass,"
+        f"WARNING came before {len(early)} of {len(leads)} onsets of chatter within a pass,"
         f" by a median of {np.median(early or 0):.1f} s.\n"
         f"WARNING showed in {np.mean(warned):.1%} of the time in stable passes."
     )

@@ -14,12 +14,12 @@ from engine.arrays import FloatArray
 from engine.dsp.condition import State
 from engine.estimation.belief import Belief
 from engine.estimation.lobes import DEPTHS, DRAWS, chatter_map
+from engine.estimation.update import Update
 from engine.job import Cut, Job, Mode, Tool, Wall
 from engine.physics.cutter import Cutter
 from engine.physics.simulator import Scenario, excerpt, random_scenario
 from engine.physics.simulator.scenario import ExtraMode, Process
 from engine.physics.stability import Dynamics, growth_rate
-from engine.update import Update
 
 FREQUENCY_HZ, DAMPING, MASS_KG = 922.0, 0.011, 0.03993
 RPM = np.linspace(5000, 25000, 41)

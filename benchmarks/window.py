@@ -20,11 +20,11 @@ import psutil
 import soundfile
 from PySide6.QtCore import QEvent, QEventLoop, QObject, QSettings, Qt, QTimer
 
+from engine.estimation.update import UPDATE_INTERVAL_S, Update
 from engine.job import Job
 from engine.physics.simulator import demo_scenario, save_cut, simulate
 from engine.sources.replay import ReplaySource
 from engine.sources.source import Block
-from engine.update import UPDATE_INTERVAL_S, Update
 from engine.worker import Message, Plan, Worker, replay_plan
 from gui.application import Application
 from gui.live_session import LiveSession

@@ -16,11 +16,12 @@ from engine.estimation.limits import passed_limit
 from engine.estimation.listener import Listener
 from engine.estimation.passes import PassCounter
 from engine.estimation.posterior import Posterior
+from engine.estimation.summary import listening_columns
 from engine.estimation.tracker import Tracker
+from engine.estimation.update import UPDATE_INTERVAL_S, Update
 from engine.estimation.wall_model import Place
 from engine.events import Event, EventKind
 from engine.job import Job
-from engine.update import UPDATE_INTERVAL_S, Update
 
 # The signal is unfamiliar when this share of the recent candidates is unlike the model's training.
 UNFAMILIAR_SHARE = 0.4
@@ -107,6 +108,8 @@ class Monitor:
         estimating = not self._suspended and self.samples > self._skip_until
         if estimating:
             self._estimate(condition)
+        if self._suspended or not listening_columns(self._job, condition.usable):
+            self._tracker.distrust()
         modes = self._tracker.estimates()
         response = self._respond(condition, modes) if estimating else None
         if response:

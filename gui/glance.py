@@ -6,8 +6,8 @@ from PySide6.QtCore import QObject
 
 from engine.dsp.condition import State
 from engine.estimation.advice import Advice
+from engine.estimation.update import Update
 from engine.runs.numbers import UNKNOWN, clock_text
-from engine.update import Update
 from engine.worker import Phase
 from gui.live_session import LiveSession
 from gui.replay_session import ReplaySession

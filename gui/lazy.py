@@ -6,8 +6,8 @@ from typing import Any
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFrame, QScrollArea
 
+from engine.estimation.update import Update
 from engine.job import Job
-from engine.update import Update
 
 
 class Lazy(QScrollArea):

@@ -8,10 +8,10 @@ import numpy as np
 
 from engine.arrays import FloatArray
 from engine.dsp.condition import State
+from engine.estimation.update import UPDATE_INTERVAL_S, Update
 from engine.events import EventKind
 from engine.formats import open_recording
 from engine.runs.folder import new_run_folder
-from engine.update import UPDATE_INTERVAL_S, Update
 from engine.worker import Alarm, Message, Phase, Plan, WorkerStatus
 from gui.session import Session, read_before
 from gui.signal_history import SignalHistory

@@ -15,8 +15,8 @@ from PySide6.QtWidgets import QStackedWidget, QTabWidget, QVBoxLayout, QWidget
 
 from engine.dsp.condition import State
 from engine.estimation.advice import Advice
+from engine.estimation.update import Update
 from engine.job import Job
-from engine.update import Update
 from gui import theme
 from gui.background import Background
 

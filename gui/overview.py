@@ -1,14 +1,15 @@
 """The whole run in one strip: the signal's envelope, the state, passes, alarms and notes."""
 
 import numpy as np
-from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt, Signal
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter, QPaintEvent, QPixmap
 from PySide6.QtWidgets import QToolTip, QWidget
 
 from engine.arrays import FloatArray, IntArray
+from engine.estimation.update import UPDATE_INTERVAL_S
 from engine.runs.numbers import clock_text
-from engine.update import UPDATE_INTERVAL_S
 from gui import theme
+from gui.desk.sketch import polygon
 from gui.signal_history import SignalHistory
 from gui.timeline import STATES, Timeline
 
@@ -100,8 +101,9 @@ class Overview(QWidget):
         reach = np.sqrt(swing / (swing.max() or 1)) * (middle - 15) + 0.5
         colour = QColor(theme.colours().muted)
         colour.setAlpha(150)
-        painter.setPen(colour)
-        painter.drawLines([QLineF(at, middle - r, at, middle + r) for at, r in zip(x, reach, strict=True)])
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(colour)
+        painter.drawPolygon(polygon(np.concatenate([x, x[::-1]]), middle + np.concatenate([reach, -reach[::-1]])))
 
     def _draw_results(self, painter: QPainter, timeline: Timeline) -> None:
         rows, x = self._columns(timeline.rows["time_s"], UPDATE_INTERVAL_S)

@@ -9,12 +9,12 @@ from pathlib import Path
 from engine.arrays import FloatArray
 from engine.errors import WallwatchError
 from engine.estimation.advice import Advice
+from engine.estimation.update import UPDATE_INTERVAL_S
 from engine.formats import Recording, open_recording
 from engine.job import Job, override
 from engine.job.schema import VIBRATION_KINDS
 from engine.runs.folder import new_run_folder
 from engine.runs.run import open_run
-from engine.update import UPDATE_INTERVAL_S
 from engine.worker import Phase, Plan, TimedAdvice, WorkerStatus, replay_plan
 from engine.worker.plan import kind_of, with_units
 from gui.session import Session, read_before

@@ -3,9 +3,9 @@
 import numpy as np
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
+from engine.estimation.update import Update
 from engine.job import Job
 from engine.runs.numbers import range_text, value_text
-from engine.update import Update
 from gui import theme
 from gui.response_plot import ResponsePlot
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QVBoxLayout, QWidget
+from PySide6.QtWidgets import QSizePolicy, QVBoxLayout, QWidget
 
 from engine.arrays import BoolArray, FloatArray
 from engine.dsp.frf import Response
@@ -36,6 +36,7 @@ class ResponsePlot(QWidget):
         for plot, share in ((self.magnitude, 5), (self.coherence, 2)):
             plot.getAxis("left").setWidth(AXIS_WIDTH)
             plot.setMinimumHeight(8 * self.fontMetrics().height())
+            plot.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)  # Its own wish is 480 high.
             layout.addWidget(plot, share)
         if not lines:
             for curve in (self.measured, self.fitted, self.coherent):

@@ -14,11 +14,11 @@ import numpy as np
 
 from engine.arrays import FloatArray
 from engine.estimation.advice import Advice
+from engine.estimation.update import UPDATE_INTERVAL_S, Update
 from engine.events import Event, EventKind
 from engine.formats import Recording
 from engine.job import Job
 from engine.runs.run import Run, is_run, open_run
-from engine.update import UPDATE_INTERVAL_S, Update
 from engine.worker import Message, Plan, TimedAdvice, Worker, WorkerStatus
 from gui.signal_history import SignalHistory, Slice
 from gui.timeline import Timeline, Track

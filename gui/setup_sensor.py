@@ -107,7 +107,7 @@ class SensorCard(QFrame):
         if self.iepe.parent() is not None:
             self.iepe.setVisible(ni)
         if sensor.full_scale:
-            self.say(f"Full scale is {sensor.full_scale:.4g} {self._si_unit}. Calibrate again after a change of gain.")
+            self.say(f"Full scale is {sensor.full_scale:g} {self._si_unit}. Calibrate again after a change of gain.")
         else:
             self.say("Not calibrated. Frequency, damping and chatter do not need it." * bool(self._si_unit))
 

@@ -24,10 +24,10 @@ from engine.arrays import FloatArray
 from engine.dsp.frf import DERIVATIVES
 from engine.dsp.hits import Hit, Verdict
 from engine.estimation.estimates import ModeEstimate
+from engine.estimation.update import Update
 from engine.job import Job, Sensor
 from engine.sources.nidaq import DEFAULT_RANGE_V
 from engine.sources.source import SourceInfo
-from engine.update import Update
 from gui import theme
 from gui.background import Background
 from gui.job_fields import Field, Form, Table

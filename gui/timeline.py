@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from engine.arrays import BoolArray, FloatArray
 from engine.dsp.condition import State
 from engine.estimation.estimates import ModeEstimate, Status
+from engine.estimation.update import UPDATE_INTERVAL_S, Update
 from engine.events import Event, EventKind
 from engine.runs.episodes import ALARM_STATES, SAME_ALARM_S
 from engine.runs.run import Run
-from engine.update import UPDATE_INTERVAL_S, Update
 
 # From the least to the most pressing, so that a maximum over many updates keeps the one that matters.
 STATES = (State.LISTENING, State.AIR, State.STABLE, *ALARM_STATES)

@@ -8,9 +8,9 @@ import numpy as np
 from PySide6.QtGui import QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QGridLayout, QVBoxLayout, QWidget
 
+from engine.estimation.update import Update
 from engine.job import Job
 from engine.runs.numbers import value_text
-from engine.update import Update
 from gui import theme
 from gui.background import Background
 from gui.wall_drawing import Scene, WallDrawing

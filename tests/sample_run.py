@@ -6,11 +6,11 @@ import soundfile
 from engine.dsp.condition import State
 from engine.estimation.advice import Action, Advice
 from engine.estimation.estimates import Interval, ModeEstimate, Status
+from engine.estimation.update import Update
 from engine.events import Event, EventKind, Gap
 from engine.job import job_from_dict
 from engine.runs.run import ModelUse, TimedAdvice, open_run
 from engine.runs.writer import RunWriter
-from engine.update import Update
 
 RATE_HZ = 8000
 SIGNAL = np.random.default_rng(0).integers(-(2**14), 2**14, size=(6 * RATE_HZ, 2)) / 2**15

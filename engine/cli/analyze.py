@@ -84,8 +84,8 @@ def _analyze_one(plan: Plan, out: Path) -> None:
     from rich.progress import Progress
 
     from engine.cli.summary import plain_console, print_summary
+    from engine.estimation.update import Update
     from engine.runs.run import open_run
-    from engine.update import Update
     from engine.worker import Message, Worker
 
     console = plain_console(stderr=True)

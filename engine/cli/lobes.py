@@ -15,8 +15,8 @@ from engine.errors import WallwatchError
 
 if TYPE_CHECKING:
     from engine.estimation.lobes import Lobes
+    from engine.estimation.update import Update
     from engine.job import Job
-    from engine.update import Update
 
 TABLE_ROWS = 25
 
@@ -61,8 +61,8 @@ def lobes(
 def _wall(folder: Path | None, options: JobOptions, at: float | None) -> tuple[Job, Update]:
     from engine.dsp.condition import State
     from engine.estimation.belief import Belief
+    from engine.estimation.update import Update
     from engine.runs.run import open_run
-    from engine.update import Update
 
     if folder is None:
         if at is not None:

@@ -71,7 +71,7 @@ class _Commentary:
         self._said: dict[str, object] = {}
 
     def show(self, message: Message) -> None:
-        from engine.update import Update
+        from engine.estimation.update import Update
         from engine.worker import WorkerStatus
 
         if isinstance(message, Update):

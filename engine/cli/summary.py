@@ -8,9 +8,9 @@ from rich.table import Table
 
 from engine.dsp.condition import State
 from engine.estimation.estimates import Interval, Status
+from engine.estimation.update import UPDATE_INTERVAL_S
 from engine.runs.numbers import range_text, value_text
 from engine.runs.run import Run
-from engine.update import UPDATE_INTERVAL_S
 
 LISTED = 5
 PIPE_WIDTH = 1000  # In a file or a pipe, a row stays one line.

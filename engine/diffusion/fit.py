@@ -76,6 +76,7 @@ def fit(
             settings,
             training=(training[0].to(device), training[1].to(device)),
             validation=(validation[0].to(device), validation[1].to(device)),
+            adapting=base is not None,
         )
         _run(trainer, checkpoint, report, cancelled)
         return trainer.best.requires_grad_(False).cpu(), trainer.best_bound

@@ -55,9 +55,10 @@ class GatedBlock(nn.Module):
         self.value = nn.Linear(width, width)
         self.out = nn.Linear(width, width, bias=False)
 
-    def forward(self, hidden: Tensor) -> Tensor:
+    def forward(self, hidden: Tensor, keep: Tensor | None) -> Tensor:
         normal = self.norm(hidden)
-        return hidden + self.out(functional.silu(self.gate(normal)) * self.value(normal))
+        gated = functional.silu(self.gate(normal)) * self.value(normal)
+        return hidden + self.out(gated if keep is None else gated * keep)
 
 
 class Head(nn.Module):
@@ -97,7 +98,7 @@ class Network(nn.Module):
         self.register_buffer("spread", torch.ones(dimensions))
         width = architecture.width
         self.stem = nn.Linear(features, width)
-        self.blocks = nn.Sequential(*(GatedBlock(width) for _ in range(architecture.depth)))
+        self.blocks = nn.ModuleList(GatedBlock(width) for _ in range(architecture.depth))
         self.context = nn.Linear(width, CONTEXT)
         self.whitening = _zeroed(nn.Linear(width, 2 * dimensions))
         self.step = nn.Sequential(
@@ -116,8 +117,12 @@ class Network(nn.Module):
     def normalise(self, y: Tensor) -> Tensor:
         return INPUT_KNEE * torch.asinh((y - self.y_mean) / (INPUT_KNEE * self.y_scale))
 
-    def encode(self, normalised: Tensor) -> Encoded:
-        hidden = self.blocks(self.stem(normalised))[:, None]
+    def encode(self, normalised: Tensor, keep: Tensor | None = None) -> Encoded:
+        """`keep` is a dropout mask of (batch + depth, width). Each block reads it one row further down."""
+        hidden = self.stem(normalised)
+        for number, block in enumerate(self.blocks):
+            hidden = block(hidden, None if keep is None else keep[number : number + len(hidden)])
+        hidden = hidden[:, None]
         context = functional.layer_norm(self.context(hidden), (CONTEXT,))
         # A narrow posterior needs its location to more digits than bfloat16 has.
         with torch.autocast(hidden.device.type, enabled=False):

@@ -21,8 +21,12 @@ NEWTON_SCHULZ_ROUNDS = 4
 
 
 class Optimiser:
-    def __init__(self, parameters: Mapping[str, Tensor], *, weight_decay: float, bfloat16: bool) -> None:
+    def __init__(
+        self, parameters: Mapping[str, Tensor], *, bfloat16: bool, weight_decay: float = 0.0, anchored: bool = False
+    ) -> None:
+        """Matrices decay towards zero, or if `anchored` towards their present values."""
         self._parameters = list(parameters.values())
+        self._anchors = {parameter: parameter.detach() * anchored for parameter in self._parameters}
         self._weight_decay = weight_decay
         self._dtype = torch.bfloat16 if bfloat16 else torch.float32
         self._matrices: dict[str, list[Tensor]] = defaultdict(list)
@@ -43,7 +47,7 @@ class Optimiser:
             nesterov = gradient.lerp_(self.state[name].lerp_(gradient, 1 - MOMENTUM), MOMENTUM)
             size = rate * UPDATE_RMS * max(group[0].shape) ** 0.5
             for parameter, update in zip(group, orthogonalise(nesterov.to(self._dtype)).float(), strict=True):
-                parameter.mul_(1 - rate * self._weight_decay).sub_(update, alpha=size)
+                parameter.lerp_(self._anchors[parameter], rate * self._weight_decay).sub_(update, alpha=size)
         gradient = torch.cat([gradients[parameter].flatten() for parameter in self._others]) * clip
         first = self.state["first"].lerp_(gradient, 1 - MOMENTUM) / (1 - MOMENTUM ** (step + 1))
         second = self.state["second"].lerp_(gradient.square(), 1 - SECOND_MOMENTUM) / (
@@ -71,6 +75,6 @@ def orthogonalise(matrices: Tensor) -> Tensor:
     return x
 
 
-def rate_factor(step: int, steps: int) -> float:
-    """A short warm-up, then a straight line down to zero."""
-    return min((step + 1) / min(100, 0.1 * steps), 1.0) * (1 - step / steps)
+def rate_factor(step: int, steps: int, final: float = 0.0) -> float:
+    """A short warm-up, then a straight line down to `final`."""
+    return min((step + 1) / min(100, 0.1 * steps), 1.0) * (1 - (1 - final) * step / steps)

@@ -44,5 +44,6 @@ class Settings(Frozen):
     distil_steps: int = Field(1000, ge=10, le=100_000)
     batch: int = Field(1024, ge=16, le=65_536)
     learning_rate: float = Field(0.015, gt=0, le=0.1)
-    weight_decay: float = Field(0.5, ge=0, le=10)
+    weight_decay: float = Field(0.25, ge=0, le=10)
+    dropout: float = Field(0.2, ge=0, le=0.8)
     seed: int = Field(0, ge=0, lt=2**31)

@@ -19,7 +19,9 @@ NOISE_DRAWS = 2
 BOUND_TERMS = 16
 AVERAGE_EVERY = 4
 # The running average of the weights looks back over about this share of the steps so far.
-AVERAGE_SPAN = 0.05
+AVERAGE_SPAN = 0.1
+# The average does the last of the annealing. Taking the rate itself to zero memorises the examples.
+FINAL_RATE_SHARE = 0.3
 # The teacher costs most, so each of its answers is shown to the distilled head about this many times.
 LESSON_REUSE = 8
 LESSON_DRAWS = 8
@@ -38,8 +40,9 @@ class Trainer:
         *,
         training: tuple[Tensor, Tensor],
         validation: tuple[Tensor, Tensor],
+        adapting: bool,
     ) -> None:
-        """Both data sets are (x0, y), on the network's device."""
+        """Both data sets are (x0, y), on the network's device. When `adapting`, weights decay to where they began."""
         self.settings = settings
         self._network = network.requires_grad_(True)
         self._average = copy.deepcopy(network).requires_grad_(False)
@@ -51,9 +54,11 @@ class Trainer:
         self._generator = torch.Generator(network.device)
         self._bfloat16 = has_fast_bfloat16(network.device)
         teacher = {name: value for name, value in network.named_parameters() if not name.startswith("student.")}
-        self._optimiser = Optimiser(teacher, weight_decay=settings.weight_decay, bfloat16=self._bfloat16)
+        self._optimiser = Optimiser(
+            teacher, weight_decay=settings.weight_decay, anchored=adapting, bfloat16=self._bfloat16
+        )
         student = dict(self.best.student.requires_grad_(True).named_parameters())
-        self._student_optimiser = Optimiser(student, weight_decay=0.0, bfloat16=self._bfloat16)
+        self._student_optimiser = Optimiser(student, bfloat16=self._bfloat16)
         self._lessons: list[Tensor] = []
         self._order = (-1, torch.empty(0))
         self._step = torch.zeros((), dtype=torch.int64)
@@ -108,7 +113,7 @@ class Trainer:
         rows = self._batch(step)
         self._seed("train", step)
         with self._autocast():
-            encoded = self._network.encode(self._y.index_select(0, rows))
+            encoded = self._network.encode(self._y.index_select(0, rows), self._dropout_mask(len(rows)))
             whitened = encoded.whiten(self._x0[rows])
             # Detached, or the encoder would make denoising easy by whitening everything to one point.
             loss = whitening_loss(encoded, whitened) + denoising_loss(
@@ -119,7 +124,9 @@ class Trainer:
                 draws=NOISE_DRAWS,
                 generator=self._generator,
             )
-        self._optimiser.descend(loss, rate=settings.learning_rate * rate_factor(step, settings.steps), step=step)
+        self._optimiser.descend(
+            loss, rate=settings.learning_rate * rate_factor(step, settings.steps, FINAL_RATE_SHARE), step=step
+        )
         if step % AVERAGE_EVERY == 0:
             weight = min(1.0, AVERAGE_EVERY / (AVERAGE_SPAN * (step + 1)))
             for average, current in zip(self._average.parameters(), self._network.parameters(), strict=True):
@@ -162,6 +169,11 @@ class Trainer:
             self._seed("shuffle", epoch)
             self._order = epoch, torch.randperm(len(self._y), generator=self._generator, device=self._y.device)
         return self._order[1][position * size : (position + 1) * size]
+
+    def _dropout_mask(self, rows: int) -> Tensor:
+        shape, dropout = self.settings.architecture, self.settings.dropout
+        uniform = torch.rand((rows + shape.depth, shape.width), generator=self._generator, device=self._y.device)
+        return (uniform >= dropout).to(torch.bfloat16 if self._bfloat16 else torch.float32) / (1 - dropout)
 
     def _random_rows(self, available: int, count: int) -> Tensor:
         return torch.randint(available, (count,), generator=self._generator, device=self._y.device)

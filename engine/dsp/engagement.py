@@ -85,6 +85,11 @@ class Engagement:
         ratios = np.sort(ratios[~np.isnan(ratios)])
         self.rise = float(ratios[-2]) if len(ratios) else 1.0
 
+    def doubt_first_cut(self) -> None:
+        """A faint cut that the recording began in was the idle spindle after all, if the level now leaps."""
+        if self.in_cut and not self.air_is_known and np.sort((self._level / self._cut)[self._live])[-2] > 2 * CLEAR:
+            self.in_cut, self.entry_sample, self._air, self.rise = False, None, self._cut, 2 * CLEAR
+
     def judge(self, *, teeth: bool, tooth_s: float) -> None:
         """Start, keep or end the cut, given whether the spectrum shows teeth at work."""
         self.toothless_s = 0.0 if teeth else self.toothless_s + self._step_s
@@ -113,14 +118,15 @@ class Engagement:
         frames = self.envelope.frames.last(span + self.envelope.count(self._step_s))
         if frames.shape[1] <= span:
             return False
+        means = running_mean(frames[self._live], span)
+        cut, air = self._cut[self._live, None], self._air[self._live, None]
         # Chatter that dies away falls as far as a cut that ends, so then only the level of air tells.
-        limit = self._cut * (0 if chattering else FALLEN)
-        bands = self._cut_bands()
-        if self.air_is_known and (self._cut / self._air)[bands[-1]] > CLEAR:
-            scatter = 4 / np.sqrt(self.envelope.centres_hz * self._span_s)
-            limit = np.fmax(limit, self._air * (1.5 + scatter))
-            bands = np.flatnonzero(self._live)
-        return bool((running_mean(frames[bands], span) < limit[bands, None]).all(axis=0).any())
+        if self.air_is_known and np.any(cut > CLEAR * air):
+            scatter = 4 / np.sqrt(self.envelope.centres_hz[self._live, None] * self._span_s)
+            limit = np.fmax(cut * (0 if chattering else FALLEN), air * (1.5 + scatter))
+            return bool((means < limit).all(axis=0).any())
+        fall = np.sort(means / cut, axis=0)
+        return not chattering and bool(np.any((fall[1] < 2 * FALLEN) & (fall[BANDS // 2 - 1] < 0.1)))
 
     def _quieter(self) -> bool:
         fallen = np.median((self._level / self._cut)[self._cut_bands()]) < 0.5

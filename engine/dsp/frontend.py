@@ -20,6 +20,7 @@ WINDOW_REVOLUTIONS = 5  # Fewer would not part a chatter line from the spindle h
 LONGEST_WINDOW_S = 1.2
 REPEAT_S = 0.5  # The longest driver buffer whose repetition is noticed.
 UNREST_SIDEBANDS, UNREST_S = 18, 1.0  # For this long after so many sidebands, a swing in level may be chatter.
+IDLE_ORDERS = 5
 SPEED_NOTICE = 0.02
 TRUST_TONES_S = 3.0  # Until then, a recording that began quietly may have begun in a faint cut.
 
@@ -92,6 +93,8 @@ class FrontEnd:
             revolution_s=min(1 / spindle_hz, 0.25) if spindle_hz else 0.1,
             chattering=self._alarm.state is not State.STABLE or self._calm_s < UNREST_S,
         )
+        if speed.comb and speed.comb.evidence < 2 * CERTAIN and self._alarm.state is State.STABLE:
+            engagement.doubt_first_cut()
         if was_cutting and not engagement.in_cut:
             self._end_cut()
         window = self._window(spindle_hz)
@@ -104,6 +107,7 @@ class FrontEnd:
 
         was_cutting = engagement.in_cut
         engagement.judge(teeth=self._teeth_at_work(best), tooth_s=1 / speed.comb.tooth_hz if speed.comb else 0.0)
+        speed.confirm(in_cut=engagement.in_cut)
         if engagement.in_cut:
             if not (was_cutting or engagement.air_is_known):
                 for ear in self._ears:
@@ -133,7 +137,8 @@ class FrontEnd:
         speed, engagement = self._speed, self._engagement
         fit = speed.search(heard, tachometer_hz)
         others = [window // 3] if engagement.rise > CLEAR or engagement.in_cut else []
-        if engagement.in_cut or (self._updates % 2 == 0 and (engagement.loud or not engagement.air_is_known)):
+        searching = self._updates % 2 == 0 and (engagement.loud or not engagement.air_is_known)
+        if not engagement.fading if engagement.in_cut else searching:
             others.append(min(3 * window, self.history_samples))
         for size in others:
             if fit and fit.evidence > CERTAIN:
@@ -150,14 +155,15 @@ class FrontEnd:
         if comb is None or not self._speed.seen:
             return False
         power = float(lines.power[comb.holds(lines, comb.tooth_hz)].sum())
-        toothed = power > 0.25 * lines.power[comb.holds(lines, comb.spindle_hz)].sum()
-        if not (toothed or comb.matched >= 12 or comb.sidebands >= 4):
+        harmonics = lines[comb.holds(lines, comb.spindle_hz)]
+        high = np.count_nonzero(harmonics.hz > (IDLE_ORDERS + 0.5) * comb.spindle_hz)
+        if not (power > 0.25 * harmonics.power.sum() or high >= 5 or comb.sidebands >= 4):
             return False
         if not engagement.in_cut:
             self._tooth_power = power
             if engagement.air_is_known or engagement.loud:
                 return engagement.loud and (comb.matched > 1 or comb.tooth_hz > self._rate_hz / 6)
-            return self._speed.evidence > 2 * LOCKED and comb.matched >= 5
+            return self._speed.evidence > 2 * LOCKED and comb.matched >= (5 if self._speed.programmed_hz else 8)
         faint = comb.evidence < CERTAIN and not comb.sidebands and power < 0.1 * self._tooth_power
         if faint and not engagement.loud:
             return False

@@ -156,7 +156,7 @@ def _onsets(trigger: FloatArray, block: int, rate_hz: float) -> list[int]:
 def _ring_samples(ring: FloatArray, block: int) -> int:
     envelope = _envelope(ring, block)
     floor = max(2 * np.median(envelope[-max(len(envelope) // 10, 1) :]), 1e-4 * envelope.max())
-    if floor >= 0.5 * envelope.max():  # It still rings at the end.
+    if floor >= 0.5 * np.sort(envelope)[-4:][0]:  # It still rings at the end. The blow itself is no measure.
         return len(ring)
     return min(int(np.flatnonzero(envelope > floor)[-1] + 1) * block, len(ring))
 

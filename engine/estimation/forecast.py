@@ -11,13 +11,13 @@ import numpy as np
 from engine.arrays import FloatArray
 from engine.dsp.condition import State
 from engine.estimation.estimates import Interval, Status
-from engine.estimation.lobes import Place, dynamics_of, walls_at
+from engine.estimation.lobes import TELLING_GROWTH_PER_S, Place, dynamics_of, walls_at
 from engine.job import Job
 from engine.physics.cutter import Cutter
 from engine.physics.stability import growth_rate
 
 if TYPE_CHECKING:
-    from engine.update import Update
+    from engine.estimation.update import Update
 
 DRAWS = 16
 PLACES = (0.1, 0.5, 0.9)
@@ -27,9 +27,7 @@ LOOK_AHEAD_S = 1.0
 REFRESH_S = 2.0
 SPEED_CHANGE = 0.005
 WATCHED_PLACES = 4
-WARNING_RISK = 0.75
-# Slower growth than this is not chatter yet when the tool has moved on.
-TELLING_GROWTH_PER_S = 10.0
+WARNING_RISK = 0.6
 
 
 @dataclass(frozen=True)

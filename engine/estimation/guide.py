@@ -12,6 +12,8 @@ from engine.physics.plate import PlateModes
 
 # The slopes hold until an unknown has moved this far.
 RELINEARISE = 0.3 * USUAL_SD
+# Over this much progress the frequencies follow their tangents, and the plate need not be solved again.
+SHORT_STRIDE = 0.03
 # How far the tool may stray from its reckoned place within one pass, and from one pass's entry to the next.
 AHEAD_DRIFT_SD, AHEAD_ENTRY_SD = 0.003, 0.003
 # The same after a feed hold, whose ends are unclear, and in the first pass over a wall whose length is in doubt.
@@ -30,6 +32,7 @@ class Guide:
         self.model, self._frequency, self._shapes = model, frequency, shapes
         self.solution = model.solve(frequency.mean[:UNKNOWNS], Place())
         self.located = True
+        self._place, self._slid = Place(), np.zeros(model.count)  # Now, and the change since the solution's place.
         self._pace, self._holds, self._strayed = 0.0, 0, False
         self._largest = np.ones(model.count)
 
@@ -40,7 +43,7 @@ class Guide:
 
     @property
     def tool_position(self) -> tuple[float, float] | None:
-        return self.model.tool_position(self.solution.place, self._frequency.mean[AHEAD]) if self.located else None
+        return self.model.tool_position(self._place, self._frequency.mean[AHEAD]) if self.located else None
 
     @property
     def pace(self) -> float:
@@ -53,10 +56,17 @@ class Guide:
 
     def move(self, place: Place, *, located: bool, holds: int) -> FloatArray:
         """Carry the frequencies to a new place, and return how far they went."""
-        before, frequency = self.solution, self._frequency
-        if place == before.place or self.model.path is None:
+        before, frequency, was = self.solution, self._frequency, self._place
+        if place == was or self.model.path is None:
             return np.zeros(self.model.count)
-        new_pass = place.pass_index != before.place.pass_index or before.place.progress == 0
+        self._place = place
+        new_pass = place.pass_index != was.pass_index or was.progress == 0
+        stride, slid = place.progress - before.place.progress, self._slid
+        if not new_pass and holds == self._holds and located == self.located and abs(stride) < SHORT_STRIDE:
+            self._slid = before.slopes[:, AHEAD] * stride
+            frequency.couple(self._slid - slid, 0 * before.slopes)
+            return self._slid - slid
+        self._slid = 0 * slid
         if new_pass and self._strayed:
             frequency.restate(AHEAD, USUAL[AHEAD], USUAL_SD[AHEAD])
         unknowns = frequency.mean[:UNKNOWNS]
@@ -64,10 +74,10 @@ class Guide:
         if np.any(np.abs(self.model.bounded(unknowns) - before.unknowns) > RELINEARISE):
             before = self.model.solve(unknowns, before.place, before.modes)
         after = self.solution = self.model.solve(before.unknowns, place, before.modes)
-        change = after.predict(unknowns) - before.predict(unknowns)
+        change = after.predict(unknowns) - before.predict(unknowns) - slid
         frequency.couple(change, after.slopes - before.slopes)
 
-        step = abs(place.progress - before.place.progress) * (not new_pass)
+        step = abs(stride) * (not new_pass)
         held, doubt = holds > self._holds, place.pass_index == 0 and self.drawing_is_wrong
         self._holds, self._strayed = holds, held or doubt or (self._strayed and not new_pass)
         drift = (AHEAD_DOUBT_SD if doubt else AHEAD_DRIFT_SD) ** 2 * step
@@ -93,7 +103,7 @@ class Guide:
     def on_node(self) -> BoolArray:
         if self.model.path is None or not self.located:
             return np.zeros(self.model.count, bool)
-        return np.abs(self._along([self.solution.place.progress])[:, 0]) < NODE_SHARE * self._largest
+        return np.abs(self._along([self._place.progress])[:, 0]) < NODE_SHARE * self._largest
 
     def _along(self, progress: Sequence[float]) -> FloatArray:
         index, ahead = self.solution.place.pass_index, self._frequency.mean[AHEAD]

@@ -14,28 +14,28 @@ from numpy.typing import ArrayLike
 from engine.arrays import FloatArray
 from engine.errors import WallwatchError
 from engine.estimation.estimates import Interval, ModalDraws, ModeEstimate, Status
+from engine.estimation.speed_dial import speed_range
 from engine.job import Job
 from engine.physics.cutter import Cutter
 from engine.physics.stability import Dynamics, growth_rate
 
 if TYPE_CHECKING:
-    from engine.update import Update
+    from engine.estimation.update import Update
 
 DRAWS = 32
 DEPTHS = 24
 # Standard deviations of logarithms.
-HANDBOOK_FORCE_SPREAD = 0.22
+HANDBOOK_FORCE_SPREAD = 0.3
 TYPED_FORCE_SPREAD = 0.08
 PROCESS_DAMPING_SPREAD = 0.5
 TOOL_FREQUENCY_SPREAD = 0.01
 TOOL_DAMPING_SPREAD = 0.15
 USUAL_TOOL_DAMPING = 0.03
-# Without limits from the machine, speeds are those of an ordinary override knob.
-OVERRIDE_RANGE = (0.8, 1.2)
-WIDEST_RANGE = (0.5, 1.5)
 MAP_DEPTH_IN_CUTS = 3
 DEFAULT_MAP_DEPTH_MM = 10.0
 MOST_CYCLES_PER_TOOTH = 2000
+# Slower growth than this is not chatter yet when the tool has moved on.
+TELLING_GROWTH_PER_S = 10.0
 Z_90 = NormalDist().inv_cdf(0.95)
 
 
@@ -70,8 +70,10 @@ def walls_at(update: Update, count: int, places: Sequence[Place | None] = (None,
     else:
         where = [place._asdict() if place else {} for place in places] if update.belief.numbers else []
         draws = [update.belief.draws(count, np.random.default_rng(0), **place) for place in where]
-    if not draws:
-        return None
+    return stacked(draws) if draws else None
+
+
+def stacked(draws: Sequence[ModalDraws]) -> ModalDraws:
     shapes = [draw.shape_at_tool for draw in draws if draw.shape_at_tool is not None]
     return ModalDraws(
         np.vstack([draw.frequency_hz for draw in draws]),
@@ -128,16 +130,6 @@ def dynamics_of(
         force_scale=spread(force_spread(job), 1) if force_scale is None else np.resize(force_scale, count * sets),
         process_damping_scale=spread(PROCESS_DAMPING_SPREAD, 2),
     )
-
-
-def speed_range(job: Job, rpm: float) -> tuple[float, float]:
-    """The speeds that may be advised, around the programmed one or else around `rpm`."""
-    rpm, machine = job.cut.spindle_rpm or rpm, job.machine
-    low = max(machine.min_rpm, WIDEST_RANGE[0] * rpm) if machine.min_rpm else OVERRIDE_RANGE[0] * rpm
-    high = min(machine.max_rpm, WIDEST_RANGE[1] * rpm) if machine.max_rpm else OVERRIDE_RANGE[1] * rpm
-    if low > high:  # The programmed speed lies outside the machine's limits.
-        low = high = low if machine.min_rpm and machine.min_rpm > rpm else high
-    return low, high
 
 
 def chatter_map(

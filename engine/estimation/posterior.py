@@ -8,7 +8,8 @@ import numpy as np
 
 import resources
 from engine.arrays import FloatArray
-from engine.estimation.summary import SUMMARY_VERSION, Summary
+from engine.errors import WallwatchError
+from engine.estimation.summary import SUMMARY_SIZE, SUMMARY_VERSION, Summary
 
 # Half of a normal distribution lies within this many deviations, and nearly all of it within the second number.
 HALF_WIDTH, CORE_WIDTH = 1.349, 4.0
@@ -91,6 +92,8 @@ class Posterior:
         from engine.diffusion.sampler import Sampler
 
         model = load_model(path, summary_version=SUMMARY_VERSION)
+        if (model.info.features, model.info.dimensions) != (SUMMARY_SIZE, 2):
+            raise WallwatchError(f"{path} is not a model of a wall's modes. Train one, or use the shipped model.")
         self.name, self.hash, self.warning = model.info.name, model.hash, model.info.warning
         self._sampler = Sampler(model, compute)
 

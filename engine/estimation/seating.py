@@ -19,7 +19,7 @@ TYPED_SD = (0.012, 0.35)
 # How many other things one expects to see per unit of log frequency.
 STRAY_DENSITY = 1.0
 # Log odds: that the drawing is far wrong, and that each of the first modes goes unseen. Later ones often do.
-WRONG_DRAWING = -3.0
+WRONG_DRAWING = -3.5
 ABSENCE = np.array([-2.5, -1.2, -0.7, 0, 0, 0, 0, 0])
 
 
@@ -52,7 +52,7 @@ def seat_known(solution: Solution, usual: FloatArray, sd: FloatArray, known: Seq
 
 def seat_prospects(solution: Solution, usual: FloatArray, prospects: Sequence[Prospect], held: FloatArray) -> Seating:
     """`held` are modes that cannot be seen just now, with their log frequencies and deviations."""
-    rows = [(p.log_frequency, p.sd + 0.001, 0.5 * np.log(p.strength)) for p in prospects]
+    rows = [(p.log_frequency, p.sd + 0.001, np.clip(1.3 + 0.5 * np.log(p.strength), -1.5, 1)) for p in prospects]
     return _either_drawing(solution, usual, USUAL_SD, np.array(rows + [(*mode, 0.0) for mode in held]))
 
 

@@ -13,6 +13,8 @@ from engine.physics.stability import Dynamics, growth_rate
 # A speed that is still stable this much deeper leaves room for the model's errors.
 MARGIN_DEPTH = 1.4
 MARGIN_WEIGHT = 0.25
+# Where every speed chatters, the one at which it grows slowest does least harm.
+VIOLENT_PER_S = 150.0
 # Forced resonance: the teeth's blows add up to this many times one blow's vibration.
 RESONANT_GAIN = 3.0
 RESONANCE_WEIGHT = 0.3
@@ -38,10 +40,12 @@ def _resonance(frequency_hz: FloatArray, damping: FloatArray, weight: FloatArray
 
 
 def by_lobes(cutter: Cutter, dynamics: Dynamics, rpm: FloatArray, depth_m: float) -> SpeedRisk:
-    chatter, deeper = (growth_rate(cutter, dynamics, rpm, [depth_m, MARGIN_DEPTH * depth_m]) > 0).mean(axis=0).T
+    growth = growth_rate(cutter, dynamics, rpm, [depth_m, MARGIN_DEPTH * depth_m])
+    chatter, deeper = (growth > 0).mean(axis=0).T
+    violence = np.tanh(np.maximum(growth[:, :, 0], 0) / VIOLENT_PER_S).mean(axis=0)
     swing = dynamics.shape**2 / dynamics.frequency_hz + 1e-30  # After one blow.
     resonance = _resonance(dynamics.frequency_hz, dynamics.damping_ratio, swing, 60 / (rpm * cutter.flutes))
-    return SpeedRisk(chatter, resonance, chatter + MARGIN_WEIGHT * deeper + RESONANCE_WEIGHT * resonance)
+    return SpeedRisk(chatter, resonance, chatter + violence + MARGIN_WEIGHT * deeper + RESONANCE_WEIGHT * resonance)
 
 
 def by_frequencies(

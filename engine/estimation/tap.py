@@ -194,7 +194,7 @@ def _fit_impacts(hits: Sequence[Hit], samples: int, rate_hz: float, calibration:
     lines = _band(f, (f < 0.48 * rate_hz) & (f <= f[level > USABLE_FORCE / 2][-1]))
     f, force, level = f[lines], force[:, lines], level[lines]
     motion = np.fft.rfft(records * window)[:, lines]
-    noise = line_noise(motion)
+    noise = line_noise(np.fft.rfft(records)[:, lines])  # The window would make noise look smooth.
 
     def spectra(rows: slice) -> Spectra:
         values = h1(f, force[rows], motion[rows]).values

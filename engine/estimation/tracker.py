@@ -32,7 +32,7 @@ TRACKED_SD, LOST_SD, LOST_AFTER_S = 0.015, 0.15, 6.0
 # The sharpest sightings come from clean flights, where a mode's strength follows its shape.
 CLEAN_SD = 0.003
 OPENING_S = 1.0
-RESEAT_EVERY_S = 0.35
+RESEAT_EVERY_S = 0.35, 1.5  # While some mode is missing, and while none is.
 
 
 @dataclass
@@ -143,6 +143,11 @@ class Tracker:
     def drawing_is_wrong(self) -> bool:
         return self._guide is not None and self._guide.drawing_is_wrong
 
+    def distrust(self) -> None:
+        """The signal has failed, so no mode is tracked any longer."""
+        for track in self._tracks:
+            track.seen_s = min(track.seen_s, self._time_s - FRESH_S)
+
     def estimates(self) -> tuple[ModeEstimate, ...]:
         frequency_sd, damping_sd, position = self._frequency.sd, self._damping.sd, self.tool_position
         shapes = self._guide.modes.at(*position) if self._guide and position else None
@@ -205,7 +210,7 @@ class Tracker:
 
     def _note_sighting(self, k: int, sightings: Sightings, row: int, moved: float) -> None:
         track = self._tracks[k]
-        if track.seen_s < 0 or self._cut_s - self._part_began_s < OPENING_S:
+        if track.seen_s == -np.inf or self._cut_s - self._part_began_s < OPENING_S:
             sd = np.hypot((self._frequency.sd[k], self._damping.sd[k]), NEXT_PART_SD)
             frequency, damping = self._frequency.value[k] - self._moved[k], self._damping.value[k]
             track.opening = Known(track.number, (frequency, sd[0]), (damping, sd[1]))
@@ -217,9 +222,9 @@ class Tracker:
         """Something strong goes unexplained: see whether the modes fit the signal better in other seats."""
         if self._time_s < self._next_seating_s or max(p.strength for p in unclaimed) < 0.01:
             return
-        self._next_seating_s = self._time_s + RESEAT_EVERY_S
+        self._next_seating_s = self._time_s + RESEAT_EVERY_S[not any(track.misses for track in self._tracks[:3])]
         value, sd, confirmed = self._frequency.value.copy(), self._frequency.sd, self._prospects.confirmed()
-        resting = guide.on_node() & np.array([track.seen_s > 0 and track.misses > 0 for track in self._tracks])
+        resting = guide.on_node() & np.array([track.seen_s > -np.inf and track.misses > 0 for track in self._tracks])
         seating = seat_prospects(guide.solution, self._usual, confirmed, np.c_[value, sd][: len(resting)][resting])
         seated = {k: confirmed[row] for k, row in enumerate(seating.seats) if row is not None and row < len(confirmed)}
         if seating.evidence < 2 or not any(prospect.unclaimed for prospect in seated.values()):
@@ -258,7 +263,7 @@ class Tracker:
             self._tracks[k].worth, prospect.claimed = worth, 1.0
 
     def _status(self, track: Track, frequency_sd: float) -> Status:
-        if self._time_s - track.seen_s < FRESH_S and frequency_sd < TRACKED_SD:
+        if self._time_s - track.seen_s < 0.99 * FRESH_S and frequency_sd < TRACKED_SD:
             return Status.TRACKED
         unseen = self._guide is None and self._cut_s - track.seen_cut_s > LOST_AFTER_S
         return Status.LOST if unseen or frequency_sd > LOST_SD else Status.PREDICTED

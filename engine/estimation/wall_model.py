@@ -15,8 +15,8 @@ UNKNOWNS = 6
 ROOT, THICKNESS, DEPTH, LENGTH, SKEW, AHEAD = range(UNKNOWNS)
 # No clamp is rigid: walls start a few per cent below their drawing.
 USUAL = np.array([0.02, -0.005, 0.0, 0.0, 0.0, -0.003])
-USUAL_SD = np.array([0.016, 0.025, 0.08, 0.004, 0.012, 0.01])
-WRONG_DRAWING_SD = np.array([0.02, 0.28, 0.3, 0.16, 0.012, 0.01])
+USUAL_SD = np.array([0.016, 0.025, 0.08, 0.004, 0.025, 0.01])
+WRONG_DRAWING_SD = np.array([0.02, 0.28, 0.3, 0.16, 0.025, 0.01])
 PART_TO_PART_SD = np.array([0.005, 0.006, 0.02, 0.001, 0.005, 0.005])
 BOUNDS = np.array([[1e-3, -0.6, -1.0, -0.4, -0.15, -0.6], [0.3, 0.6, 0.7, 0.4, 0.15, 0.6]])
 # Thin-plate theory's own error in the first mode, and its growth per mode as shear and rotary inertia come in.

@@ -24,6 +24,8 @@ DECAY_TIMES = 8
 PERIODS = (10, 160)
 # A mode whose resonance is this much stiffer than the most flexible one's does not set the limit.
 NEGLIGIBLE_COMPLIANCE = 0.05
+# The edge force saturates within micrometres. A vibration large enough to matter meets about half of its first slope.
+RUBBING_SHARE = 0.5
 RUNAWAY_PER_S = 1e4
 
 
@@ -100,7 +102,7 @@ def _directional_integrals(cutter: Cutter, depth_m: FloatArray, window: float) -
     step = cutter.arc_rad / ANGLES
     phi = (np.arange(ANGLES) + 0.5) * step + (math.pi - cutter.arc_rad) * cutter.down
     sin, cos = np.sin(phi), np.cos(phi)
-    rubbing = cutter.edge_n_per_m / RUBBING_CHIP_M * (cutter.feed_m * sin < RUBBING_CHIP_M)
+    rubbing = RUBBING_SHARE * cutter.edge_n_per_m / RUBBING_CHIP_M * (cutter.feed_m * sin < RUBBING_CHIP_M)
     tangential, normal = cutter.tangential_pa + rubbing, cutter.normal_pa + rubbing
     y, x = tangential * sin - normal * cos, -tangential * cos - normal * sin
     once = np.cumsum([y * cos, cos**2, y * sin, x * sin, sin**2, x * cos], axis=1) * step

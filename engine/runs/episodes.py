@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from engine.dsp.condition import State
-from engine.update import UPDATE_INTERVAL_S
+from engine.estimation.update import UPDATE_INTERVAL_S
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -8,13 +8,13 @@ from jinja2 import Environment, StrictUndefined
 
 from engine.atomic import write_atomically
 from engine.dsp.condition import State
+from engine.estimation.update import UPDATE_INTERVAL_S
 from engine.events import EventKind
 from engine.runs import report_tables
 from engine.runs.colours import STATE_COLOURS
 from engine.runs.numbers import clock_text
 from engine.runs.report_plots import modes_plot, overview_plot
 from engine.runs.run import Run
-from engine.update import UPDATE_INTERVAL_S
 
 MODES_PER_PLOT = 4  # So that a plot fits on a page with others.
 

@@ -12,9 +12,9 @@ from matplotlib.ticker import MaxNLocator
 
 from engine.dsp.condition import State
 from engine.estimation.estimates import Status
+from engine.estimation.update import UPDATE_INTERVAL_S
 from engine.runs.colours import MODE_COLOURS, STATE_COLOURS
 from engine.runs.run import Run
-from engine.update import UPDATE_INTERVAL_S
 
 WIDTH_IN = 7.1
 DOTS_PER_INCH = 200

@@ -21,13 +21,13 @@ from engine.dsp.condition import State
 from engine.errors import WallwatchError
 from engine.estimation.advice import Advice
 from engine.estimation.estimates import Interval, ModeEstimate, Status
+from engine.estimation.update import UPDATE_INTERVAL_S, Update
 from engine.events import Event, EventKind, Gap
 from engine.formats.rawstore import is_raw
 from engine.job import Job, job_from_dict
 from engine.runs import layout
 from engine.runs.episodes import AlarmEpisode, Pass, alarm_episodes, passes
 from engine.runs.journal import whole_lines
-from engine.update import UPDATE_INTERVAL_S, Update
 
 if TYPE_CHECKING:
     import pandas as pd

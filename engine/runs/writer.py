@@ -18,12 +18,12 @@ import numpy as np
 
 from engine import __version__
 from engine.errors import WallwatchError
+from engine.estimation.update import Update
 from engine.events import Event, EventKind, Gap
 from engine.job import Job, job_to_dict
 from engine.runs import layout
 from engine.runs.journal import Journal, replace_json, whole_lines
 from engine.runs.run import ModelUse, TimedAdvice, open_run
-from engine.update import Update
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 

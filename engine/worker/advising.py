@@ -9,9 +9,9 @@ from collections.abc import Callable
 from engine.dsp.condition import State
 from engine.estimation.advice import Action, Advice
 from engine.estimation.estimates import Status
+from engine.estimation.update import Update
 from engine.job import Job
 from engine.runs.run import TimedAdvice
-from engine.update import Update
 
 # A replay looks at a long pass this often, and at nothing more often than the second figure.
 REPLAY_REFRESH_S = 15.0

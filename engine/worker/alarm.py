@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from engine.dsp.condition import State
+from engine.estimation.update import Update
 from engine.runs.episodes import ALARM_STATES, SAME_ALARM_S
-from engine.update import Update
 
 # A warning that passes sooner is shown while it lasts, and is not worth calling the operator for.
 WARNING_LATCH_S = 0.5

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from engine.arrays import FloatArray
+from engine.estimation.update import UPDATE_INTERVAL_S, Update
 from engine.events import Event, EventKind
 from engine.runs.run import ModelUse
 from engine.sources.source import SourceInfo
-from engine.update import UPDATE_INTERVAL_S, Update
 from engine.worker.plan import Plan, unit_notices
 
 if TYPE_CHECKING:

@@ -12,9 +12,9 @@ import numpy as np
 
 from engine.arrays import FloatArray
 from engine.dsp.condition import State
+from engine.estimation.update import Update
 from engine.runs.samples import SampleWriter
 from engine.sources.source import SourceInfo
-from engine.update import Update
 
 # With the source's own delay, a power cut then takes less than the last second.
 SYNC_INTERVAL_S = 0.4

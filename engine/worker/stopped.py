@@ -1,7 +1,7 @@
 """What a live run shows after its monitor has failed."""
 
 from engine.dsp.condition import State
-from engine.update import UPDATE_INTERVAL_S, Update
+from engine.estimation.update import UPDATE_INTERVAL_S, Update
 
 STOPPED = "Analysis has stopped after an internal error, and recording goes on. Start a new run"
 

@@ -5,29 +5,26 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from engine.errors import WallwatchError
-from engine.events import Event, EventKind, Gap
-from engine.runs.folder import check_folder, make_folder
+from engine.estimation.update import Update
+from engine.events import Event, EventKind
+from engine.runs.folder import check_folder
 from engine.runs.run import ModelUse, TimedAdvice
-from engine.runs.writer import RunWriter
 from engine.sources.source import SourceInfo
-from engine.update import Update
 from engine.worker.advising import Advising
 from engine.worker.alarm import AlarmLatch
 from engine.worker.analysis import Analysis, load_posterior
 from engine.worker.intake import Intake, Switch
 from engine.worker.plan import Plan
-from engine.worker.recorder import Recorder
 from engine.worker.status import Phase, WorkerStatus
 from engine.worker.stopped import fault_updates
+from engine.worker.storage import Storage
 
 Message = Update | Event | TimedAdvice | WorkerStatus
-
-UNSAVED = "The disk could not take these samples"
 
 log = logging.getLogger(__name__)
 
@@ -51,9 +48,7 @@ class Worker:
         self._thread = threading.Thread(target=self._run, name="engine", daemon=True)
         self._analysis: Analysis | None = None
         self._advising: Advising | None = None
-        self._writer: RunWriter | None = None
-        self._recorder: Recorder | None = None
-        self._results_problem = ""
+        self._storage: Storage | None = None
         self._cut_short = False
         self._last_index = 0
 
@@ -121,8 +116,9 @@ class Worker:
                 self._carry_out(self.plan.source.open(self.plan.job.sensor))
             finally:
                 self.plan.source.close()
-        with self._failing():
-            self._close_folder()
+        if self._storage is not None:
+            with self._failing():
+                self._storage.close(finished=self.failure is None and not self._cut_short)
         if self.failure is None:
             self._set(phase=Phase.FINISHED)
         elif isinstance(self.failure, WallwatchError):
@@ -165,8 +161,8 @@ class Worker:
                 block = replace(block, samples=block.samples[:left])
                 left -= len(block.samples)
                 if len(block.samples):
-                    if self._recorder is not None:
-                        self._recorder.put(self._intake.received, block.samples)
+                    if self._storage is not None:
+                        self._storage.record(self._intake.received, block.samples)
                     self._intake.put_block(block, info)
         self._intake.close()
 
@@ -194,8 +190,8 @@ class Worker:
             if isinstance(message, Update):
                 self._last_index = message.index
                 self._latch.feed(message)
-                for follower in filter(None, (self._recorder, self._advising)):
-                    follower.see(message)
+                if self._advising is not None:
+                    self._advising.see(message)
             elif message.kind == EventKind.ACKNOWLEDGE:
                 self._latch.acknowledge()
             elif message.kind == EventKind.COMPUTE:
@@ -210,61 +206,18 @@ class Worker:
             self._save(advice)
 
     def _save(self, item: Update | Event | TimedAdvice | ModelUse) -> None:
-        if self._writer is not None:
-            with self._saving():
-                self._writer.add(item)
+        if self._storage is not None:
+            self._storage.add(item)
 
     def _open_folder(self, info: SourceInfo) -> None:
-        plan = self.plan
-        if plan.folder is None:
-            return
-        check_folder(plan.folder, overwrite=plan.overwrite, recording=Path(info.path) if info.path else None)
-        try:
-            make_folder(plan.folder, overwrite=plan.overwrite)
-            self._writer = RunWriter(plan.folder, plan.job, source=asdict(info), seed=plan.seed)
-            if info.path is None:
-                self._recorder = Recorder(plan.folder, info, keep_air=plan.keep_air, on_sync=self._sync)
-        except OSError as error:
-            raise WallwatchError(self._cannot_save(error)) from error
+        def show_disk(hours_left: float | None, problem: str) -> None:
+            with self._failing():
+                self._set(disk_hours_left=hours_left, storage_problem=problem)
 
-    def _sync(self, hours_left: float | None, problem: str) -> None:
-        results_problem, self._results_problem = self._results_problem, ""
-        with self._failing():
-            self._save_header(finished=False)
-            self._set(disk_hours_left=hours_left, storage_problem=self._results_problem or results_problem or problem)
-
-    def _save_header(self, *, finished: bool) -> None:
-        if self._writer is None:
-            return
-        unsaved = [Gap(*stretch, UNSAVED) for stretch in self._recorder.unsaved] if self._recorder else []
-        gaps = sorted([*self._intake.gaps, *unsaved], key=lambda gap: gap.start)
-        with self._saving():
-            self._writer.sync()
-            self._writer.save_header(gaps=gaps, notices=self.notices, finished=finished)
-
-    def _close_folder(self) -> None:
-        if self._recorder is not None:
-            self._recorder.close()
-        if self._writer is not None:
-            try:
-                self._save_header(finished=self.failure is None and not self._cut_short)
-            finally:
-                self._writer.close()
-
-    @contextmanager
-    def _saving(self) -> Iterator[None]:
-        """A live run goes on without its disk. A recording can be analysed again."""
-        try:
-            yield
-        except (OSError, WallwatchError) as error:
-            if self.status.source is None or not self.status.source.live:
-                raise WallwatchError(self._cannot_save(error)) from error
-            self._results_problem = self._cannot_save(error)
-
-    def _cannot_save(self, error: Exception) -> str:
-        if not isinstance(error, OSError):
-            return str(error)
-        return f"The run cannot be saved in {self.plan.folder}: {error.strerror}. Free space or choose another folder."
+        if self.plan.folder is not None:
+            self._storage = Storage(
+                self.plan.folder, self.plan, info, remarks=lambda: (self._intake.gaps, self.notices), on_sync=show_disk
+            )
 
     @contextmanager
     def _failing(self) -> Iterator[None]:

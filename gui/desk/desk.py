@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QFrame, QHBoxLayout, QSplitter, QTabWidget, QVBoxL
 
 from engine.dsp.condition import State
 from engine.estimation.advice import Advice
+from engine.estimation.update import UPDATE_INTERVAL_S, Update
 from engine.runs.numbers import clock_text
-from engine.update import UPDATE_INTERVAL_S, Update
 from gui import theme
 from gui.background import Background
 from gui.desk.cursor import Cursor

@@ -6,8 +6,8 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QPixmap
 from PySide6.QtWidgets import QListWidget, QListWidgetItem
 
+from engine.estimation.update import UPDATE_INTERVAL_S
 from engine.runs.numbers import clock_text
-from engine.update import UPDATE_INTERVAL_S
 from gui import theme
 from gui.timeline import Mark
 

@@ -16,7 +16,7 @@ class Sketch(pg.GraphicsObject):
 
     def __init__(self, plot: pg.PlotWidget) -> None:
         super().__init__()
-        self.shapes: list[tuple[str, QPolygonF, Any]] = []
+        self.shapes: list[tuple[str, Any, Any]] = []
         plot.addItem(self, ignoreBounds=True)
 
     def clear(self) -> None:
@@ -34,19 +34,21 @@ class Sketch(pg.GraphicsObject):
     ) -> None:
         pen = QPen(QColor(colour), 1, style)
         pen.setCosmetic(True)
-        kind = "bold" if bold else "line"
-        self.shapes += [(kind, _polygon(x[run], y[run]), pen) for run in runs(np.isfinite(y))]
+        known = np.isfinite(y)
+        if known.any():
+            joined = np.append(known[1:], False)[known]
+            self.shapes.append(("bold" if bold else "line", pg.arrayToQPath(x[known], y[known], joined, False), pen))
 
     def band(self, x: FloatArray, low: FloatArray, high: FloatArray, colour: QColor) -> None:
-        for run in runs(np.isfinite(low + high)):
-            outline = _polygon(np.concatenate([x[run], x[run][::-1]]), np.concatenate([low[run], high[run][::-1]]))
+        for run in _runs(np.isfinite(low + high)):
+            outline = polygon(np.concatenate([x[run], x[run][::-1]]), np.concatenate([low[run], high[run][::-1]]))
             self.shapes.append(("band", outline, colour))
 
     def dots(self, x: FloatArray, y: FloatArray, colour: QColor | str, size: float) -> None:
         pen = QPen(QColor(colour), size)
         pen.setCosmetic(True)
         known = np.isfinite(x + y)
-        self.shapes.append(("dots", _polygon(x[known], y[known]), pen))
+        self.shapes.append(("dots", polygon(x[known], y[known]), pen))
 
     def boundingRect(self) -> QRectF:
         return self.viewRect() or QRectF()
@@ -70,14 +72,14 @@ class Sketch(pg.GraphicsObject):
             if kind == "dots":
                 painter.drawPoints(points)
                 continue
-            painter.drawPolyline(points)
+            painter.strokePath(points, ink)
             if kind == "bold":  # Qt strokes wide pens a hundred times slower than it does two thin ones.
-                painter.drawPolyline(points.translated(0.6, 0.9))
+                painter.strokePath(points.translated(0.6, 0.9), ink)
 
 
-def runs(chosen: BoolArray) -> Iterator[slice]:
+def _runs(chosen: BoolArray) -> Iterator[slice]:
     """Each stretch of consecutive true values."""
-    edges = np.flatnonzero(np.diff(chosen, prepend=False, append=False))
+    edges = np.flatnonzero(np.diff(np.concatenate([[False], chosen, [False]])))
     return map(slice, edges[::2], edges[1::2])
 
 
@@ -89,8 +91,8 @@ def steady_range(shown: list[float], low: float, high: float) -> tuple[float, fl
     return low - 0.2 * span, high + 0.2 * span
 
 
-def _polygon(x: FloatArray, y: FloatArray) -> QPolygonF:
-    polygon = pg.functions.create_qpolygonf(len(x))
-    points = pg.functions.ndarray_from_qpolygonf(polygon)
+def polygon(x: FloatArray, y: FloatArray) -> QPolygonF:
+    made = pg.functions.create_qpolygonf(len(x))
+    points = pg.functions.ndarray_from_qpolygonf(made)
     points[:, 0], points[:, 1] = x, y
-    return polygon
+    return made

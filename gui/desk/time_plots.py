@@ -10,7 +10,7 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from engine.arrays import FloatArray
-from engine.update import Update
+from engine.estimation.update import Update
 from gui import theme
 from gui.desk.sketch import Sketch, steady_range
 from gui.signal_history import SignalHistory
@@ -211,4 +211,4 @@ def _draw_track(sketch: Sketch, number: int, track: Track, values: FloatArray, *
 def _extent(values: FloatArray) -> list[float]:
     """All of the medians, and the usual reach of the band: one wide interval must not flatten the rest."""
     values = values[np.isfinite(values).all(axis=1)]
-    return [values[:, 0].min(), values[:, 0].max(), *np.median(values, axis=0)] if len(values) else []
+    return [values[:, 0].min(), values[:, 0].max(), *np.sort(values, axis=0)[len(values) // 2]] if len(values) else []

@@ -3,7 +3,7 @@
 import numpy as np
 
 from engine.arrays import FloatArray
-from engine.update import UPDATE_INTERVAL_S
+from engine.estimation.update import UPDATE_INTERVAL_S
 from gui import theme
 from gui.desk.sketch import Sketch
 

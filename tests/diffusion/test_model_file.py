@@ -84,6 +84,6 @@ def test_a_changed_header_is_refused_or_leaves_the_weights_alone(saved, position
 
 
 def test_the_largest_network_that_can_be_asked_for_fits_the_file():
-    network = Network(Architecture(width=256, depth=5), features=200, dimensions=2)
+    network = Network(Architecture(width=333, depth=3), features=200, dimensions=2)
     novelty_numbers = 200 * (200 + 128 + 1)
     assert 4 * (sum(tensor.numel() for tensor in network.state_dict().values()) + novelty_numbers) < MAX_BYTES - 80_000

@@ -14,7 +14,13 @@ from tests.diffusion import problems
 def trained(examples, *, prediction="noise", schedule="cosine", loss="simple", distil_steps):
     architecture = Architecture(width=32, depth=2, prediction=prediction, schedule=schedule)
     settings = Settings(
-        architecture=architecture, loss=loss, steps=700, distil_steps=distil_steps, batch=256, weight_decay=0.05
+        architecture=architecture,
+        loss=loss,
+        steps=700,
+        distil_steps=distil_steps,
+        batch=256,
+        weight_decay=0.05,
+        dropout=0,
     )
     return Sampler(fit(*examples(40_000, 0), settings, compute="cpu"), "cpu")
 

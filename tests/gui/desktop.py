@@ -35,7 +35,7 @@ class Machine:
         self.session = LiveSession(Plan(self, self.cut.job, new_run_folder("live")), clock=lambda: self.now)
         window.show_session(self.session)
         window.show_page(window.operator)
-        wait(qtbot, lambda: self.session.status.phase == Phase.RUNNING)
+        wait(qtbot, lambda: self.session.status.phase == Phase.RUNNING or not self.session.running)
 
     def open(self, sensors):
         return SourceInfo("sound card", "Bench", self.cut.rate_hz, (("In 1", ""),), (0,), clip_level=1.0)
@@ -61,7 +61,10 @@ class Machine:
         for step in range(round(10 * start_s), round(10 * stop_s)):
             self._blocks.put(gain * self.cut.signal[step * size : (step + 1) * size])
             self.played += 1
-            wait(self._qtbot, lambda: self.session.latest is not None and self.session.latest.index == self.played)
+            wait(
+                self._qtbot, lambda: round(10 * self.session.timeline.end_s) == self.played or not self.session.running
+            )
+            assert not self.session.status.error
         self._window.frame()
 
 

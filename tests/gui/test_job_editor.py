@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLineEdit, QMessageBox
 
+from engine.estimation.update import Update
 from engine.job import Cut, Job, Limit, Machine, Mode, Sensor, Tool, Wall, load_job, save_job
-from engine.update import Update
 from gui import job_layout
 from gui.job_editor import JobEditor
 from gui.job_fields import Field, Rows

@@ -10,11 +10,11 @@ from engine.dsp.frf import Response
 from engine.estimation.estimates import ModeEstimate, Status
 from engine.estimation.force_route import ForceResponse
 from engine.estimation.intervals import interval_around
+from engine.estimation.update import Update
 from engine.job import Job, Sensor
 from engine.sources.device import Device
 from engine.sources.devices import DeviceList
 from engine.sources.replay import ReplaySource
-from engine.update import Update
 from gui import setup_input
 from gui.response_panel import ResponsePanel
 from gui.settings import settings

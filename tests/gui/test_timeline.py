@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from engine.dsp.condition import State
 from engine.estimation.estimates import Interval, ModeEstimate, Status
-from engine.update import Update
+from engine.estimation.update import Update
 from gui.desk.cursor import Cursor
 from gui.desk.parts_plot import PartsPlot
 from gui.overview import Overview

@@ -106,7 +106,8 @@ def test_it_chatters_where_the_lobes_say(pitch_deg):
         rate = growth_rate(scenario.cutter(0), Dynamics(*np.reshape([1000, 0.02, 5], (3, 1, 1))), rpm, 4e-3).item()
         if abs(rate) > 20:
             checked.append(rate > 0)
-            assert excerpt(scenario, np.random.default_rng(0), 0.6, progress=0.9).chatter == (rate > 0), rpm
+            regeneration = excerpt(scenario, np.random.default_rng(0), 0.6, progress=0.9).regeneration
+            assert (regeneration > 0.1) == (rate > 0), rpm
     assert any(checked) and not all(checked)
 
 

@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 from engine.dsp.condition import State
 from engine.errors import WallwatchError
 from engine.estimation.estimates import Interval, ModeEstimate, Status
+from engine.estimation.update import Update
 from engine.events import Event, EventKind, Gap
 from engine.job import Job
 from engine.runs import layout
 from engine.runs.folder import check_folder, make_folder, new_run_folder
 from engine.runs.run import open_run
 from engine.runs.writer import RunWriter, add_note
-from engine.update import Update
 
 DRAWS = np.random.default_rng(0).normal([2000, 0.01], [0.02, 0.001], (256, 2))
 MODES = (

@@ -1,8 +1,8 @@
 from engine.dsp.condition import State
 from engine.estimation.advisor import Advisor
 from engine.estimation.estimates import Interval, ModeEstimate, Status
+from engine.estimation.update import Update
 from engine.job import Job
-from engine.update import Update
 from engine.worker.advising import FAILED, Advising, Moments
 
 STATES = {"a": State.AIR, "s": State.STABLE, "c": State.CHATTER, "f": State.FAULT}

@@ -1,7 +1,7 @@
 import pytest
 
 from engine.dsp.condition import State
-from engine.update import Update
+from engine.estimation.update import Update
 from engine.worker.alarm import AlarmLatch
 
 STATES = {".": State.STABLE, "w": State.WARNING, "f": State.FAULT, "c": State.CHATTER}

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from engine.dsp.condition import State
+from engine.estimation.update import Update
 from engine.formats.rawstore import read_raw
 from engine.runs.journal import Journal
 from engine.sources.source import SourceInfo
-from engine.update import Update
 from engine.worker import recorder as module
 from engine.worker.recorder import Recorder
 

@@ -12,12 +12,12 @@ import soundfile
 
 from engine.dsp.condition import State
 from engine.errors import WallwatchError
+from engine.estimation.update import Update
 from engine.formats import open_recording
 from engine.job import Sensor
 from engine.runs.run import is_run, open_run
 from engine.sources.capture import Capture
 from engine.sources.devices import device_source, list_devices
-from engine.update import Update
 from engine.worker import Plan, Worker, replay_plan
 from tests import rig as audio
 from tests.rig import DEVICE, Rig, wait_until

@@ -10,6 +10,7 @@ from engine.diffusion.header import fingerprint
 from engine.diffusion.model import load_model, model_tensors, save_model
 from engine.dsp.condition import State
 from engine.errors import WallwatchError
+from engine.estimation.update import Update
 from engine.events import Event, EventKind, Gap
 from engine.formats import open_recording
 from engine.monitor import Monitor
@@ -17,7 +18,6 @@ from engine.runs.journal import Journal
 from engine.runs.run import open_run
 from engine.sources.demo import DemoSource
 from engine.sources.source import READ_WAIT_S, Block, SourceInfo
-from engine.update import Update
 from engine.worker import Phase, Plan, Worker, intake, replay_plan
 from engine.worker.stopped import STOPPED
 from resources import SHIPPED_MODEL

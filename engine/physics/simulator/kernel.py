@@ -90,8 +90,8 @@ def advance(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Run the frames, one step for each value of `knocks`.
 
-    Returns each sensor's displacement or its derivative, the normal force, and per frame the sums of squares of the
-    static chip and of the vibration's change since the last tooth and since the last turn.
+    Returns each sensor's displacement or its derivative, the normal force, and per frame three sums over the engaged
+    edge: of its length, and of the squared change in vibration since the last tooth and since the last turn.
     """
     real, imag, history, missed, stale, cursors, carry = memory
     modes, sensors, flutes = len(real), len(derivatives), len(teeth.pitch)
@@ -184,7 +184,7 @@ def advance(
                     left = (1 - t) * missed[first, before, k] + t * missed[second, before, k]
                     chip = (feed + dx) * sin + dy * cos + runout_step[j] - left
                     height = teeth.slice_height * (high - low) / (2 * half)
-                    regeneration[f, 0] += height * (feed * sin) ** 2
+                    regeneration[f, 0] += height
                     if chip > 0:
                         edge = teeth.edge * min(chip / RUBBING_CHIP_M, 1.0)
                         chip = min(chip, thickest)

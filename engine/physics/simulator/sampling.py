@@ -15,7 +15,16 @@ from engine.physics.ranges import Ranges, cantilever_hz
 from engine.physics.simulator.draws import Draws
 from engine.physics.simulator.families import FAMILIES, FINISHING, TROUBLES, USUAL, Trait
 from engine.physics.simulator.planning import plan_cut, with_cut
-from engine.physics.simulator.scenario import TRUTH_MODES, Channel, Converter, Process, Scenario, Spindle, WallMode
+from engine.physics.simulator.scenario import (
+    TRUTH_MODES,
+    Channel,
+    Converter,
+    Override,
+    Process,
+    Scenario,
+    Spindle,
+    WallMode,
+)
 
 USUAL_FIRST_MODE_HZ = 1500.0
 USUAL_RPM = 7000.0
@@ -68,15 +77,15 @@ def scenario_for(job: Job, rng: np.random.Generator) -> Scenario:
 
 
 def demo_scenario() -> Scenario:
-    """A rib thinned in nine passes. Its modes rise and fall, and one pass drifts into chatter."""
+    """A rib thinned in nine passes. In the third the operator turns the speed up, and the end of it chatters."""
     job = Job(
         name="Demo (simulated)",
-        wall=Wall(material="Al 7075", length_mm=100, height_mm=40, thickness_mm=4),
+        wall=Wall(material="Al 7075", length_mm=100, height_mm=38, thickness_mm=4),
         tool=Tool(diameter_mm=12, flutes=2, helix_deg=30),
-        cut=Cut(spindle_rpm=7200, feed_per_tooth_mm=0.12, axial_depth_mm=2, radial_depth_mm=0.6, passes=9),
+        cut=Cut(spindle_rpm=7200, feed_per_tooth_mm=0.12, axial_depth_mm=1.5, radial_depth_mm=0.6, passes=9),
         sensor=(Sensor(position=(0, 1), mass_g=0.5),),
     )
-    damping = ((0.018, 0.25), (0.012, -0.2), (0.015, 0.1), (0.012, 0), (0.015, 0))
+    damping = ((0.018, 0.25), (0.008, -0.2), (0.015, 0.1), (0.012, 0), (0.015, 0))
     return Scenario(
         job=job,
         actual=job,
@@ -84,7 +93,7 @@ def demo_scenario() -> Scenario:
         modes=tuple(WallMode(*values) for values in damping),
         build=Build(root_stiffness=60, thickness_scale=0.99),
         process=Process(runout_m=(1e-6, -1e-6), force_noise=0.04),
-        spindle=Spindle(speed_scale=0.997, wander=1e-4),
+        spindle=Spindle(speed_scale=0.997, wander=1e-4, overrides=(Override(2, 0.3, 1.15), Override(3, 0, 1))),
         channels=(Channel(hiss=0.004, tones=((50, 0.004),)),),
         converter=Converter(order=20),
         family="demo",

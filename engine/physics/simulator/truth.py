@@ -1,5 +1,6 @@
 """What really happened in a simulated cut, every tenth of a second."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 
@@ -52,11 +53,11 @@ def regeneration(scenario: Scenario, sums: FloatArray) -> FloatArray:
     shows it, but in a stable cut it is as large as the runout, and means nothing if the teeth are unevenly spaced.
     """
     cutter = scenario.cutter(0)
-    static, by_tooth, by_turn = np.sqrt(np.maximum(sums, 0)).T
+    length, by_tooth, by_turn = np.sqrt(np.maximum(sums, 0)).T
     if cutter is None:
-        return np.zeros_like(static)
-    static = np.where(static > 0, static, np.inf)
+        return np.zeros_like(length)
+    chip_m = cutter.feed_m * math.sqrt(0.5 - math.sin(2 * cutter.arc_rad) / (4 * cutter.arc_rad))  # Root mean square.
+    static = chip_m * np.where(length > 0, length, np.inf)
     if np.ptp(cutter.pitch_rad) > 0:
         return by_turn / static
-    mean_chip_m = cutter.feed_m * cutter.radial_depth_m / (cutter.diameter_m / 2 * cutter.arc_rad)
-    return np.maximum(by_turn, by_tooth / (1 + 4 * np.ptp(scenario.process.runout_m or 0) / mean_chip_m)) / static
+    return np.maximum(by_turn, by_tooth / (1 + 4 * np.ptp(scenario.process.runout_m or 0) / chip_m)) / static
