@@ -49,7 +49,7 @@ class Band:
 
 
 def plan_bands(rate_hz: float, expected_hz: Sequence[float]) -> list[Band]:
-    """The main band first, then slower ones: down to the lowest expected mode or, if none is, to the lowest we serve."""
+    """The main band, then slower ones: down to the lowest expected mode or, if none is, to the lowest we serve."""
     step = math.ceil(rate_hz / HIGHEST_RATE_HZ)
     lowest_hz = LOWEST_MODE_HZ
     if len(expected_hz):

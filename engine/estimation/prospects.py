@@ -1,4 +1,4 @@
-"""Frequencies at which the signal keeps showing a mode. They owe nothing to the tracker's belief, so they can correct it."""
+"""Frequencies at which the signal keeps showing a mode. They owe nothing to the belief, so they can correct it."""
 
 from dataclasses import dataclass
 

@@ -5,6 +5,7 @@ Nothing here knows what the tracker believes: a belief that went into a summary 
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 
@@ -20,14 +21,27 @@ from engine.job import Job, SensorKind
 SUMMARY_VERSION = 1
 
 MOST_POLES, MOST_PEAKS = 9, 5
-# Above this contrast the flights are clean, and the spectrum has no mode to add.
+# Above this contrast the flights are clean, and the spectrum has nothing to add.
 CLEAN_CONTRAST = 25.0
 FEWEST_SAMPLES = 64
 TO_VELOCITY = {"displacement": 1, "velocity": 0}  # Powers of the frequency. The other sensors follow acceleration.
 NEAR_CELLS, FAR_CELLS, CLOSE_UP, HARMONICS = 12, 12, 11, 6
 ALIAS_WIDTHS = np.array([0.008, 0.018])
-HARMONIC_FEATURES = 3 * HARMONICS - 2 + 3 * len(ALIAS_WIDTHS) + 4
-SUMMARY_SIZE = 16 + LOAD_FEATURES + FLIGHT_FEATURES + NEAR_CELLS + FAR_CELLS + CLOSE_UP + HARMONIC_FEATURES
+# The summary's blocks of columns, in order. A block with nothing to say stays zero.
+BLOCK_SIZES = {
+    "setting": 11,
+    "pole": 5,
+    "load": LOAD_FEATURES,
+    "flights": FLIGHT_FEATURES,
+    "spectrum": FAR_CELLS + NEAR_CELLS + CLOSE_UP,
+    "harmonics": 3 * HARMONICS - 2 + 3 * len(ALIAS_WIDTHS),
+    "order": 4,
+}
+SUMMARY_SIZE = sum(BLOCK_SIZES.values())
+BLOCKS = {
+    name: slice(end - size, end)
+    for (name, size), end in zip(BLOCK_SIZES.items(), accumulate(BLOCK_SIZES.values()), strict=True)
+}
 
 
 @dataclass(frozen=True)
@@ -70,10 +84,10 @@ def summarise(window: Window, band: Band) -> Summary:
 
     flights = tooth_flights(signals, period=period) if period else ring_down(signals)
     evidence = FlightEvidence(flights, low, high, MOST_POLES) if flights else None
-    floor = Floor(signals, period=period, flutes=window.flutes)
     poles, scale = (evidence.poles, evidence.errors) if evidence else (np.zeros(0, complex), np.zeros(0))
-    ringing = len(poles)
+    ringing, floor = len(poles), None
     if not flights or flights.contrast < CLEAN_CONTRAST or window.kind == "microphone":
+        floor = Floor(signals, period=period, flutes=window.flutes)
         peaks = 2 * np.pi * _other_peaks(floor, poles, low, high)
         poles = np.concatenate([poles, peaks * (-0.01 + 1j)])
         scale = np.concatenate([scale, np.maximum(0.004 * peaks, 1 / signals.shape[1])])
@@ -85,30 +99,24 @@ def summarise(window: Window, band: Band) -> Summary:
     # Noise can make a lightly damped pole unstable; the reference stays positive and near it.
     decay = (np.hypot(poles.real, 2 * scale) - poles.real) / 2 + 1e-5 * omega
     cycles = omega / (2 * np.pi)
-    from_flights = np.zeros((len(poles), FLIGHT_FEATURES))
+    y = np.zeros((len(poles), SUMMARY_SIZE))
+    y[:, BLOCKS["setting"]] = _setting(window, band, flights, signals.shape)
+    tones = np.array([*window.tones_hz, np.inf]) / band.rate_hz
+    on_tone = np.exp(-np.abs(cycles[:, None] - tones).min(axis=1) * signals.shape[1] / 3)
+    y[:, BLOCKS["pole"]] = np.c_[np.log([cycles, cycles * signals.shape[1], scale / omega, decay / omega]).T, on_tone]
+    if window.load:
+        y[:, BLOCKS["load"]] = window.load.features(omega * band.rate_hz, window.tooth_hz)
     strength = np.full(len(poles), np.nan)
     if evidence and ringing:
-        from_flights[:ringing] = evidence.features(scale[:ringing])
-        strength[:ringing] = (
-            evidence.strength * unit * (omega[:ringing] * band.rate_hz) ** TO_VELOCITY.get(window.kind, -1)
-        )
-    unloaded = np.zeros((len(poles), LOAD_FEATURES))
-    setting = _setting(window, band, flights, signals.shape)
-    tones = np.array([*window.tones_hz, np.inf]) / band.rate_hz
-    y = np.column_stack(
-        [
-            np.broadcast_to(setting, (len(poles), len(setting))),
-            np.log(cycles),
-            np.log(cycles * signals.shape[1]),
-            np.log(scale / omega),
-            np.log(decay / omega),
-            np.exp(-np.abs(cycles[:, None] - tones).min(axis=1) * signals.shape[1] / 3),
-            window.load.features(omega * band.rate_hz, window.tooth_hz) if window.load else unloaded,
-            from_flights,
-            _spectrum_features(floor, cycles),
-            _harmonic_features(floor, cycles, period, window.flutes),
-        ]
-    )
+        y[:ringing, BLOCKS["flights"]] = evidence.features(scale[:ringing])
+        to_velocity = (omega[:ringing] * band.rate_hz) ** TO_VELOCITY.get(window.kind, -1)
+        strength[:ringing] = evidence.strength * unit * to_velocity
+    if floor:
+        y[:, BLOCKS["spectrum"]] = _spectrum_features(floor, cycles)
+    if floor and period:
+        y[:, BLOCKS["harmonics"]] = _harmonic_features(floor, cycles)
+    if period:
+        y[:, BLOCKS["order"]] = _order_features(cycles * period, window.flutes)
     reference = np.column_stack([cycles * band.rate_hz, decay / omega, scale / omega, np.minimum(scale / decay, 0.5)])
     return Summary(np.nan_to_num(y).clip(-30, 30).astype(np.float32), reference, strength)
 
@@ -155,9 +163,7 @@ def _spectrum_features(floor: Floor, cycles: FloatArray) -> FloatArray:
     return np.column_stack([far, near, floor.close_up(cycles, CLOSE_UP)]) - near.mean(axis=1, keepdims=True)
 
 
-def _harmonic_features(floor: Floor, cycles: FloatArray, period: float | None, flutes: int) -> FloatArray:
-    if period is None:
-        return np.zeros((len(cycles), HARMONIC_FEATURES))
+def _harmonic_features(floor: Floor, cycles: FloatArray) -> FloatArray:
     lines = floor.harmonics(cycles, HARMONICS) + 1e-150
     level = floor.levels(cycles[:, None] * np.array([0.95, 1.05]))
     # The steps in phase from line to line, less the common one that only tells where the window began.
@@ -165,7 +171,6 @@ def _harmonic_features(floor: Floor, cycles: FloatArray, period: float | None, f
     steps *= np.exp(-1j * np.angle(steps.sum(axis=1, keepdims=True)))
     poles, coherence = floor.open_loop_poles(cycles, ALIAS_WIDTHS[:, None] * cycles)
     relative = (poles / cycles - 1).T / 0.004
-    orders = cycles * period
     return np.column_stack(
         [
             np.log(np.abs(lines)) - level / 2,
@@ -174,9 +179,11 @@ def _harmonic_features(floor: Floor, cycles: FloatArray, period: float | None, f
             np.arcsinh(relative.real),
             np.arcsinh(relative.imag),
             coherence.T,
-            np.log(orders),
-            np.cos(2 * np.pi * orders),
-            np.sin(2 * np.pi * orders),
-            np.cos(2 * np.pi * orders * flutes),
         ]
     )
+
+
+def _order_features(orders: FloatArray, flutes: int) -> FloatArray:
+    """Where each candidate lies among the tooth harmonics and the spindle's."""
+    angle = 2 * np.pi * orders
+    return np.column_stack([np.log(orders), np.cos(angle), np.sin(angle), np.cos(angle * flutes)])

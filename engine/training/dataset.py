@@ -15,7 +15,7 @@ from engine.physics.simulator import FAMILIES, Background, Excerpt, Ranges, Scen
 WINDOWS_PER_CUT = 2
 # Cuts of the named families, which are the usual finishing work, among those drawn from the general ranges.
 FAMILY_SHARE = 0.4
-FREQUENT_FAMILIES = ("microphone",) * 5 + ("no-flight", "chatter", "measured-structure", "fast-rib") * 2
+FREQUENT_FAMILIES = ("microphone",) * 8 + ("no-flight",) * 5 + ("chatter", "measured-structure", "fast-rib") * 2
 RING_DOWN_SHARE = 0.05
 SLOW_BAND_SHARE = 0.12
 TONES_KNOWN_SHARE = 0.75
