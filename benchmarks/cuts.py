@@ -13,7 +13,7 @@ import soundfile
 
 from engine.arrays import FloatArray
 from engine.job import Job, load_job
-from engine.physics.simulator import FAMILIES, random_scenario, save_cut, simulate
+from engine.physics.simulator import FAMILIES, SimulatedCut, random_scenario, save_cut, simulate
 
 MAIN_FAMILIES = (
     "slow-wall",
@@ -36,6 +36,10 @@ class Cut:
     signal: FloatArray  # (samples, sensors)
     rate_hz: int
     truth: pd.DataFrame
+
+    @staticmethod
+    def of(name: str, cut: SimulatedCut) -> "Cut":
+        return Cut(name, cut.job, cut.signal, cut.rate_hz, pd.DataFrame(cut.truth.columns()))
 
     @property
     def family(self) -> str:
