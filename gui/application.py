@@ -1,5 +1,6 @@
 """The process around the window: its look, its garbage, its unexpected errors and its end."""
 
+import ctypes
 import gc
 import importlib
 import logging
@@ -13,8 +14,12 @@ from pathlib import Path
 from types import TracebackType
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
+from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication, QMessageBox
 
+import resources
+from engine.graphics import unused_card_notice
+from engine.logs import start_log
 from gui import dialogs, theme
 from gui.background import Background
 from gui.main_window import MainWindow
@@ -33,13 +38,18 @@ log = logging.getLogger(__name__)
 class Application:
     def __init__(self) -> None:
         sys.setswitchinterval(SWITCH_INTERVAL_S)
+        log_path = start_log()
+        if sys.platform == "win32":  # Otherwise the taskbar shows Python's icon.
+            ctypes.windll.shell32.SetCurrentProcessExplicitAppUserModelID("Wallwatch")
         self.qt = QApplication.instance() or QApplication(sys.argv[:1])
         QApplication.setApplicationName("Wallwatch")
+        QApplication.setDesktopFileName("wallwatch")
+        QApplication.setWindowIcon(QIcon(str(resources.ICON)))
         self._collector = Collector()
         system_dark = QApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
         theme.apply(dark=bool(settings().value("window/dark", system_dark, type=bool)))
         self.window = MainWindow()
-        self.errors = ErrorReporter(self.window, Path("wallwatch.log"))
+        self.errors = ErrorReporter(self.window, log_path)
         self.errors.install()
         self.window.show()
 
@@ -63,6 +73,7 @@ class Application:
 
     def _begin(self, path: Path | None, job: Path | None, demo: bool) -> None:
         window = self.window
+        point_out_unused_card(window)
         if job is not None and not window.open_job(job):
             return
         if demo:
@@ -71,6 +82,20 @@ class Application:
             window.open(path, again=job is not None)
         else:
             Background(window).run(partial(importlib.import_module, "torch"))
+
+
+def point_out_unused_card(window: MainWindow) -> None:
+    def show(notice: str) -> None:
+        if notice:
+            log.info(notice)
+            label = theme.label("NVIDIA card not in use", "muted")
+            label.setToolTip(theme.plain_tip(notice))
+            label.setContentsMargins(8, 0, 8, 0)
+            window.statusBar().addPermanentWidget(label)
+
+    looking = Background(window)
+    looking.done.connect(show)
+    looking.run(unused_card_notice)
 
 
 class Collector(QObject):

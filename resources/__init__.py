@@ -3,4 +3,5 @@
 from pathlib import Path
 
 FOLDER = Path(__file__).parent
+ICON = FOLDER / "icon.svg"
 SHIPPED_MODEL = FOLDER / "general.safetensors"
