@@ -52,6 +52,7 @@ class Window:
     flutes: int = 1
     tones_hz: tuple[float, ...] = ()
     load: Load | None = None
+    spindle: bool = True  # False on a test rig, where no rotation adds lines of its own.
 
 
 @dataclass(frozen=True)
@@ -154,7 +155,8 @@ def _setting(window: Window, band: Band, flights: Flights | None, shape: tuple[i
     """What all candidates of a window share."""
     kinds = [float(window.kind == kind) for kind in ("displacement", "velocity", "microphone")]
     gate = [1, np.log(flights.contrast), flights.quiet_share, flights.samples.size / np.prod(shape)] if flights else []
-    return [*kinds, bool(window.tooth_hz), band.decimation > 1, np.log(shape[0]), np.log(shape[1]), *(gate or [0] * 4)]
+    driven = bool(window.tooth_hz) if window.spindle else -1
+    return [*kinds, driven, band.decimation > 1, np.log(shape[0]), np.log(shape[1]), *(gate or [0] * 4)]
 
 
 def _spectrum_features(floor: Floor, cycles: FloatArray) -> FloatArray:

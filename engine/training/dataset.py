@@ -15,7 +15,7 @@ from engine.physics.simulator import FAMILIES, Background, Excerpt, Ranges, Scen
 WINDOWS_PER_CUT = 2
 # Cuts of the named families, which are the usual finishing work, among those drawn from the general ranges.
 FAMILY_SHARE = 0.4
-FREQUENT_FAMILIES = ("microphone",) * 8 + ("no-flight",) * 5 + ("chatter", "measured-structure", "fast-rib") * 2
+EXTRA_WEIGHTS = {"microphone": 8, "beam": 7, "no-flight": 5, "chatter": 2, "measured-structure": 2, "fast-rib": 2}
 RING_DOWN_SHARE = 0.05
 SLOW_BAND_SHARE = 0.12
 TONES_KNOWN_SHARE = 0.75
@@ -40,7 +40,7 @@ def simulate_examples(
     """`background` holds a shop's own air recordings, as samples and rate."""
     rng = np.random.default_rng(seed)
     backgrounds = [Background(*recording) for recording in background]
-    families = (*FAMILIES, *FREQUENT_FAMILIES)
+    families = [name for name in FAMILIES for _ in range(1 + EXTRA_WEIGHTS.get(name, 0))]
     parts = [(np.zeros((0, 2)), np.zeros((0, SUMMARY_SIZE), np.float32), np.zeros((0, 4)), np.zeros(0, str))]
     for _ in range(cuts):
         named = ranges == Ranges() and rng.random() < FAMILY_SHARE
@@ -62,7 +62,7 @@ def _windows(
     known = scenario.plate.modes(count=4).frequency_hz if scenario.job.wall else ()
     bands = plan_bands(scenario.rate_hz, list(known))
     for _ in range(WINDOWS_PER_CUT):
-        slow = len(bands) > 1 and (len(known) or rng.random() < 3 * SLOW_BAND_SHARE)
+        slow = len(bands) > 1 and (len(known) or scenario.path is None or rng.random() < 3 * SLOW_BAND_SHARE)
         band = bands[rng.integers(len(bands))] if slow else bands[0]
         seconds = band.window_s((job.cut.spindle_rpm or 0) / 60 * flutes, echoing=kind == "microphone")
         rings = scenario.path is not None and rng.random() < RING_DOWN_SHARE
@@ -76,8 +76,9 @@ def _windows(
             kind=kind,
             tooth_hz=truth.tooth_hz * (1 + error) if truth.tooth_hz and not rings else None,
             flutes=flutes,
-            tones_hz=tuple(tones_hz) if scenario.path and rng.random() < TONES_KNOWN_SHARE else (),
+            tones_hz=tuple(tones_hz) if scenario.path is None or rng.random() < TONES_KNOWN_SHARE else (),
             load=Load.of(scenario.job, truth.pass_index) if rng.random() < LOAD_KNOWN_SHARE else None,
+            spindle=scenario.path is not None,
         )
         yield window, band, truth
 

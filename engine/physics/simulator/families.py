@@ -181,6 +181,18 @@ FAMILIES = {
     "wrong-geometry": _family(Trait.WRONG_GEOMETRY),
     "no-geometry": _family(Trait.NO_GEOMETRY),
     "taps": _family(Trait.TAPS, damping_ratio=(0.001, 0.02)),
+    "beam": Family(
+        frozenset({Trait.TAPS, Trait.NO_GEOMETRY}),
+        FINISHING
+        | {
+            "first_mode_hz": (20, 200),
+            "length_over_height": (0.15, 1),
+            "damping_ratio": (0.0004, 0.02),
+            "sensors": ("accelerometer", "accelerometer", "displacement", "velocity"),
+            "rates_hz": (2000, 5000, 12800, 25600),
+            "snr_db": (15, 55),
+        },
+    ),
     "shaker": _family(Trait.SHAKER),
     "multi-sensor": _family(Trait.MORE_SENSORS),
     "force": _family(Trait.FORCE, **SLOW, rates_hz=(25600,)),
