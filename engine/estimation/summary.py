@@ -67,6 +67,10 @@ class Summary:
     def empty() -> "Summary":
         return Summary(np.zeros((0, SUMMARY_SIZE), np.float32), np.zeros((0, 4)), np.zeros(0))
 
+    def clear_of(self, tones_hz: Sequence[float], distance_hz: float) -> "Summary":
+        rows = np.all(np.abs(self.reference[:, :1] - np.array(tones_hz)) > distance_hz, axis=1)
+        return Summary(self.y[rows], self.reference[rows], self.strength[rows])
+
 
 def listening_columns(job: Job, usable: Sequence[bool] = ()) -> list[int]:
     """The sensors to estimate from. A microphone's echo would only spoil what a sensor on the wall gives."""

@@ -32,6 +32,8 @@ TRACKED_SD, LOST_SD, LOST_AFTER_S = 0.015, 0.15, 6.0
 # The sharpest sightings come from clean flights, where a mode's strength follows its shape.
 CLEAN_SD = 0.003
 OPENING_S = 1.0
+# With no spindle: how far a frequency may jump, and how well it is known just after.
+LONGEST_JUMP, JUMP_SD = 0.25, 0.03
 RESEAT_EVERY_S = 0.35, 1.5  # While some mode is missing, and while none is.
 
 
@@ -102,6 +104,12 @@ class Tracker:
             self._damping.compare(damping, 0 * moved),
             credit * (np.arange(MOST_MODES) < len(self._tracks))[:, None],
         )
+        if self._job.cut.spindle_rpm == 0 and (jumps := self._jumps(sightings, shares)):
+            for k, row in jumps.items():
+                self._frequency.begin(k, frequency.value[row], JUMP_SD, FREE_RATE_SD)
+                self._damping.begin(k, self._damping.value[k], UNKNOWN_DAMPING[1], DAMPING_RATE_SD)
+                shares[:, row] = shares[k] = 0
+                shares[k, row] = 1
         strengths = {}
         for k, track in enumerate(self._tracks):
             if shares[k].sum() > 0.05:
@@ -218,6 +226,18 @@ class Tracker:
         track.worth += 0.2 * (sightings.relative_strength[row] / np.exp(sightings.mean[row, 0]) - track.worth)
         track.draws = np.exp(sightings.draws[row] + (moved, 0))
 
+    def _jumps(self, sightings: Sightings, shares: FloatArray) -> dict[int, int]:
+        """On a test rig a support can move at any time. For each mode that has gone, the candidate in its stead."""
+        count = len(self._tracks)
+        distance = np.abs(self._frequency.value[:count, None] - sightings.mean[:, 0])
+        clear = (sightings.sd[:, 0] < TRACKED_SD) & (sightings.core_share > 0.8) & (sightings.relative_strength > 0.1)
+        jumps: dict[int, int] = {}
+        for row in np.flatnonzero(clear & (shares.sum(axis=0) < 0.5)) if count else ():
+            k = int(distance[:, row].argmin())
+            if shares[k].sum() < 0.5 and distance[k, row] < LONGEST_JUMP:
+                jumps.setdefault(k, int(row))
+        return jumps
+
     def _reseat(self, guide: Guide, unclaimed: list[Prospect]) -> None:
         """Something strong goes unexplained: see whether the modes fit the signal better in other seats."""
         if self._time_s < self._next_seating_s or max(p.strength for p in unclaimed) < 0.01:
@@ -244,8 +264,7 @@ class Tracker:
             missing = np.array([track.misses >= 2 for track in self._tracks], bool)
             if np.any(~missing & (distance < 3 * prospect.sd + 0.5 * np.exp(prospect.log_damping))):
                 continue
-            # A cut removes little at a time. With no spindle, anything may have been done to the structure.
-            reach = 0.25 if self._job.cut.spindle_rpm == 0 else 0.02 + 3 * self._frequency.sd[:count]
+            reach = 0.02 + 3 * self._frequency.sd[:count]
             worth = prospect.strength / np.exp(prospect.log_frequency)
             if np.any(jumped := missing & (distance < reach)):
                 k = int(np.where(jumped, distance, np.inf).argmin())
