@@ -2,6 +2,7 @@
 
 import io
 import re
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,13 +13,15 @@ import soundfile
 
 from engine.errors import WallwatchError
 from engine.formats.errors import reading
-from engine.formats.limits import MAX_SAMPLES
+from engine.formats.limits import MAX_LOADED_BYTES, MAX_SAMPLES, check_size
 from engine.formats.recording import Channel, Chunks, Recording
 
 CHUNK_SAMPLES = 1 << 15
 _LEAD_IN_SAMPLES = 1 << 13  # An MP3 frame leans on those before it, so the first after a seek come out silent.
 _LEVEL_PROBES = 32
 _LOSSY = ("MPEG", "VORBIS", "OPUS")
+# A format chunk with tag 1, integers, and 33 to 64 bits in a sample.
+_WIDE_INTEGERS = re.compile(rb"RIFF.{4}WAVEfmt .{4}\x01\0.{12}[\x21-\x40]\0", re.DOTALL)
 
 
 class _SoundFile(soundfile.SoundFile):
@@ -45,6 +48,8 @@ class _UnfinishedWav(io.FileIO):
 def read_audio(path: Path) -> Recording:
     with path.open("rb") as raw:
         head = raw.read(1 << 16)
+    if _WIDE_INTEGERS.match(head):
+        return _read_wide_wav(path)
     empty_chunk = re.match(rb"RIFF.{4}WAVE.*?data(?=\0{4}.{64})", head, re.DOTALL)
     unfinished = empty_chunk and empty_chunk.end() == head.find(b"data") + 4
 
@@ -86,13 +91,37 @@ def read_audio(path: Path) -> Recording:
         samples, cut = low, True
     if not samples:
         raise WallwatchError(f"{path} holds no samples. Record or export it again.")
-    notes = [f"The file is cut short or was never closed; it holds {samples / rate_hz:.6g} s."] if cut else []
+    notes = [_cut_short(samples / rate_hz)] if cut else []
     if subtype.startswith(_LOSSY):
         notes.append(
             "Lossy compression smears the ringing that damping is read from. Record as WAV or FLAC if you can."
         )
-    channels = tuple(Channel(f"Channel {number}") for number in range(1, width + 1))
-    return Recording(path, float(rate_hz), samples, channels, stream, None if unbounded else 1.0, tuple(notes))
+    return Recording(path, float(rate_hz), samples, _numbered(width), stream, None if unbounded else 1.0, tuple(notes))
+
+
+def _read_wide_wav(path: Path) -> Recording:
+    """libsndfile stops at 32 bits. SciPy reads wider integers, whole and left-justified in 64 bits."""
+    from scipy.io import wavfile
+
+    check_size(path, path.stat().st_size, MAX_LOADED_BYTES)
+    with warnings.catch_warnings(record=True) as remarks:
+        warnings.simplefilter("always", wavfile.WavFileWarning)
+        rate_hz, integers = wavfile.read(path)
+    notes = (_cut_short(len(integers) / rate_hz),) if any("EOF" in str(each.message) for each in remarks) else ()
+    values = integers.reshape(len(integers), -1) / 2.0**63
+
+    def stream(start: int) -> Chunks:
+        yield values[start:]
+
+    return Recording(path, float(rate_hz), len(values), _numbered(values.shape[1]), stream, 1.0, notes)
+
+
+def _cut_short(duration_s: float) -> str:
+    return f"The file is cut short or was never closed; it holds {duration_s:.6g} s."
+
+
+def _numbered(width: int) -> tuple[Channel, ...]:
+    return tuple(Channel(f"Channel {number}") for number in range(1, width + 1))
 
 
 def _passes_one(file: soundfile.SoundFile) -> bool:

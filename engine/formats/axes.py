@@ -14,36 +14,13 @@ HEAD_ROWS = 8192
 # A column without a unit that rises by more than this a row may be milliseconds, a count or hertz.
 MAX_PLAIN_STEP_S = 0.025
 
-_TIME_WORDS = {
-    "time",
-    "times",
-    "timestamp",
-    "timestamps",
-    "datetime",
-    "elapsed",
-    "epoch",
-    "tout",
-    "zeit",
-    "zeitstempel",
-}
-_TIME_WORDS |= {"temps", "tiempo", "tempo", "tijd", "tid", "czas", "zaman", "время", "时间", "時間", "時刻", "시간"}
-_COUNTER_WORDS = {
-    "index",
-    "idx",
-    "sample",
-    "samples",
-    "sequence",
-    "counter",
-    "count",
-    "n",
-    "no",
-    "nr",
-    "i",
-    "row",
-    "id",
-}
-_COUNTER_WORDS |= {"number", "point", "points", "scan", "unnamed"}
+_TIME_WORDS = {"time", "times", "timestamp", "timestamps", "datetime", "elapsed", "epoch", "tout", "zeitstempel"}
+_TIME_WORDS |= {"zeit", "temps", "tiempo", "tempo", "tijd", "tid", "czas", "zaman", "время"}
+_TIME_WORDS |= {"时间", "時間", "時刻", "시간"}
+_COUNTER_WORDS = {"index", "idx", "sample", "samples", "sequence", "counter", "count", "n", "no", "nr", "i", "row"}
+_COUNTER_WORDS |= {"id", "number", "point", "points", "scan", "unnamed"}
 _FREQUENCY_WORDS = {"f", "freq", "freqs", "frequency", "frequencies", "frequenz", "fréquence", "frecuencia", "频率"}
+_SCOPE_DECIBELS = ("dbv", "dbm", "dbu")
 _UNTITLED = re.compile(r"x|x-axis|(.*\D)?\d+|", re.IGNORECASE)
 
 
@@ -75,7 +52,7 @@ def frequency_column(table: Table) -> int | None:
     for column, channel in enumerate(table.channels):
         parts = words(channel.name)
         named = bool(_FREQUENCY_WORDS & set(parts[:1] + parts[-1:])) and (not channel.unit or hertz_per(channel.unit))
-        if (named or "hz" in parts or plain(channel.unit) in ("hz", "khz")) and rises(head[:, column]):
+        if (named or "hz" in parts or plain(channel.unit) in ("hz", "hertz", "khz")) and rises(head[:, column]):
             return column
     return None
 
@@ -96,7 +73,10 @@ def find_signals(table: Table, *, rate_given: bool) -> list[Signals]:
     columns = range(len(table.channels))
     times = [column for column in columns if _is_time(table.channels[column], head[:, column])]
     if not times and (axis := frequency_column(table)) is not None:
-        table = replace(table, spectrum=f'its column "{table.channels[axis].name}" is a frequency')
+        name = table.channels[axis].name
+        table = replace(table, spectrum=f'its column "{name}" is a frequency' if name else "its axis is in hertz")
+    elif not times and any(plain(channel.unit) in _SCOPE_DECIBELS for channel in table.channels):
+        table = replace(table, spectrum="it holds decibels, and no time")
     if table.spectrum:
         return [Signals(table)]
     others = [] if table.waveform or len(columns) == 1 else [column for column in columns if column not in times]
@@ -133,7 +113,7 @@ def _other_unit(channel: Channel) -> bool:
 
 
 def _is_counter(channel: Channel, values: FloatArray) -> bool:
-    titled = set(words(channel.name)) <= _COUNTER_WORDS or _UNTITLED.fullmatch(channel.name)
+    titled = set(words(channel.name)) & _COUNTER_WORDS or _UNTITLED.fullmatch(channel.name)
     steps = np.diff(values)
     return bool(titled and len(steps) >= 2 and np.mean(steps == 1) > 0.9 and rises(values))
 
@@ -158,7 +138,19 @@ def _looks_spectral(head: FloatArray, axis: int, values: list[int]) -> bool:
     low, high = np.percentile(np.abs(body), [25, 99], axis=0)
     one_sign = np.maximum(np.mean(body > 0, axis=0), np.mean(body < 0, axis=0)) > 0.8
     smooth = np.mean(np.abs(np.diff(body, axis=0)), axis=0) < 0.25 * np.mean(np.abs(body), axis=0)
-    return bool(np.any(one_sign & smooth & (high > 8 * low)))
+    return bool(np.any(one_sign & smooth & (high > 8 * low))) or (len(values) >= 2 and _is_causal(body))
+
+
+def _is_causal(parts: FloatArray) -> bool:
+    """Whether two columns are the real and imaginary parts of something that rings after a blow, and not before."""
+    curve = parts[:, 0] + 1j * parts[:, 1]
+    power = np.abs(np.fft.ifft(np.diff(curve) * np.hanning(len(curve) - 1))) ** 2
+    for reach in (len(power) // 8, max(len(power) // 64, 16)):  # Further lags hold mostly noise.
+        before, after = sorted((power[-reach:], power[1 : reach + 1]), key=np.sum)
+        # A circular orbit is one-sided too, but in a single line.
+        if after.sum() > 20 * before.sum() and after.max() < 0.2 * after.sum():
+            return True
+    return False
 
 
 def _share_out(table: Table, head: FloatArray, times: list[int], values: list[int]) -> dict[int, list[int]]:

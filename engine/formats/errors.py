@@ -30,7 +30,7 @@ class SpectrumError(WallwatchError):
     def __init__(self, path: Path, evidence: str) -> None:
         super().__init__(
             f"{path} is a spectrum, not a time signal: {evidence}. "
-            "Export the time data instead; `wallwatch tap` fits a frequency response."
+            "Export the time data instead. A frequency response goes to the tap test (`wallwatch tap`)."
         )
 
 

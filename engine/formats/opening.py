@@ -19,7 +19,7 @@ from engine.formats.timebase import RATES_AGREE, to_recording
 # A file's first bytes outrank its suffix.
 _SIGNATURES = {
     "audio": rb"(RIF[FX]|RF64).{4}WAVE|riff\.|fLaC|OggS|ID3[\x02-\x04]|FORM.{4}AIF|caff\0",
-    "HDF5": rb"\x89HDF|MATLAB 7\.3",
+    "HDF5": rb"\x89HDF|MATLAB 7\.\d",
     "MAT": rb"MATLAB 5\.0",
     "TDMS": rb"TDSm",
     "NPY": rb"\x93NUMPY",

@@ -69,13 +69,13 @@ def _with_unit(response: Response, unit: str) -> Response:
 
 
 def _from_uff(path: Path, channel: int | str | None) -> Response:
-    from engine.formats.uff import COHERENCE, FREQUENCY_RESPONSE, label, read_functions
+    from engine.formats.uff import COHERENCE, FREQUENCY_RESPONSE, function_names, label, read_functions
 
     functions = read_functions(path)
     responses = [f for f in functions if f["func_type"] == FREQUENCY_RESPONSE and np.iscomplexobj(f["data"])]
     if not responses:
         raise WallwatchError(f"{path} is neither a time signal nor a complex frequency response. Export one of those.")
-    names = tuple(Channel(label(function, "id1")) for function in responses)
+    names = tuple(map(Channel, function_names(responses)))
     chosen = responses[find_channel(path, names, channel or 1)]
     point = ("rsp_node", "rsp_dir", "ref_node", "ref_dir", "num_pts")
     coherences = [

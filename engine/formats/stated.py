@@ -16,7 +16,7 @@ _INTERVAL_KEY = (
 _NUMBER = r"\d{1,3}(?:[ ']\d{3})+(?!\d)|(?:\d+(?:[.,]\d+)?|\.\d+)(?:e[-+]?\d+)?"
 _STATEMENT = re.compile(
     rf"(?:^|[,;\t|(]|  )[\s\"#%*/]*(?:(?P<rate>{_RATE_KEY})|{_INTERVAL_KEY})"
-    r" ?(?:in )?[\[(]?(?P<before>[a-zµμ/]{0,9})[\])]?(?:[\s\":：=,;]| - )+(?:ch ?\d: ?)?\+?"
+    r" ?(?:in )?[\[(]?(?P<before>[a-zµμ/]{0,9})[\])]?(?P<between>(?:[\s\":：=,;]| - )+)(?:ch ?\d: ?)?\+?"
     rf"(?P<number>{_NUMBER})(?![\d:]|\.\d) ?[\[(]?(?P<after>[a-zµμ/]*)",
     re.IGNORECASE,
 )
@@ -55,13 +55,18 @@ def stated_rate(lines: Iterable[str]) -> float | None:
 
 def _rate(match: re.Match[str]) -> float | None:
     unit = plain(match["before"] or match["after"])
-    value = float(re.sub("[ ']", "", match["number"]).replace(",", "."))
+    number = match["number"]
+    if "," in match["between"] and "," in number:  # Commas part the cells, so these are two: one for each channel.
+        number, _, second = number.partition(",")
+        if second != number:
+            return None
+    value = float(re.sub("[ ']", "", number).replace(",", "."))
     if not match["rate"]:
         return rate_of_interval(value * (seconds_per(unit or "s") or 0))
     known = _RATE_UNIT.fullmatch(unit)
     if not known:
         return None
     prefix = known[1] or known[5] or ""
-    if not prefix and re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", match["number"]):
+    if not prefix and re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", number):
         return None  # 25,600 and 25.600 are each thousands in one country and a fraction in another.
     return value * _PREFIXES[prefix] if 0 < value < math.inf else None

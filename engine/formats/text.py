@@ -21,6 +21,7 @@ PIECE_CHARACTERS = 1 << 21
 SPOOL_MEMORY_BYTES = 1 << 24
 HEAD_LINES = 1500
 MAX_LINE_CHARACTERS = 1 << 15
+_TYPESET_MINUS = "\N{MINUS SIGN}"  # Phones set to a Nordic language write it.
 
 
 def read_text(path: Path) -> list[Table]:
@@ -42,7 +43,7 @@ def head_lines(path: Path) -> list[str]:
         raise WallwatchError(
             f"{path} has a line of more than {MAX_LINE_CHARACTERS} characters. Save it with one row for each sample."
         )
-    return [line.rstrip("\0") for line in lines]
+    return [line.rstrip("\0").replace(_TYPESET_MINUS, "-") for line in lines]
 
 
 class _Spool:
@@ -109,7 +110,7 @@ def text_table(path: Path, lines: list[str], layout: Layout, header: Header) -> 
 
 
 def _next_piece(file: TextIO) -> str:
-    return file.read(PIECE_CHARACTERS) + file.readline(MAX_LINE_CHARACTERS)
+    return (file.read(PIECE_CHARACTERS) + file.readline(MAX_LINE_CHARACTERS)).replace(_TYPESET_MINUS, "-")
 
 
 def _open(path: Path) -> TextIO:

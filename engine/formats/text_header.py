@@ -2,14 +2,15 @@
 
 import re
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from engine.formats.axes import is_time_name
 from engine.formats.recording import Channel
 from engine.formats.stated import stated_rate
-from engine.formats.text_layout import NUMBER, SPACES, Layout, cell_at, cells, used_width
+from engine.formats.text_layout import CLOCK, NUMBER, SPACES, Layout, cell_at, cells, used_width
 from engine.formats.units import is_unit, plain, seconds_per, split_label
 
-_TITLE_LINES = 4  # How far above the data the titles may stand.
+_TITLE_LINES = 4  # How far above the data the titles may stand, unless a time with its unit marks them.
 _SETTINGS_ROWS = 40
 _CLAIMED_ROWS = re.compile(
     r"\W*(samples per channel|record length|number of samples)\D{1,12}([\d.]+(e\+?\d{1,2})?)", re.I
@@ -26,7 +27,7 @@ class Header:
 
 def read_header(lines: list[str], layout: Layout) -> Header:
     above = [line.strip("\n") for line in lines[: layout.first_line] if any(cells(line, layout.separator))]
-    rows = [_titles(line, layout) for line in above[-_TITLE_LINES:]]
+    rows = [_titles(line, layout) for line in above[-_SETTINGS_ROWS:]]
     names, units = _names_and_units(rows, layout)
     # Tektronix writes its settings to the left of the first rows; Rigol writes them as two more columns of the titles.
     beside = [
@@ -35,7 +36,9 @@ def read_header(lines: list[str], layout: Layout) -> Header:
     ]
     below = units or cells(lines[layout.first_line], layout.separator)
     stacked = [f"{key}\t{cell_at(below, column)}" for column, key in enumerate(names) if column not in layout.columns]
-    settings = [*above, *beside, *stacked]
+    # SignalExpress writes each value on the line after its key.
+    continued = [key + value for key, value in pairwise(above) if key.rstrip().endswith(":")]
+    settings = [*above, *beside, *stacked, *continued]
 
     channels = []
     for column in layout.columns:
@@ -62,7 +65,7 @@ def read_header(lines: list[str], layout: Layout) -> Header:
 
 
 def _titles(line: str, layout: Layout) -> list[str]:
-    line = re.sub(r"^[#%]+ *(?=[^\W\d]|\")", "", line)
+    line = re.sub(r"^[#%;]+ *(headers?|columns|fields)[:,] *|^[#%]+ *(?=[^\W\d]|\")", "", line, flags=re.I)
     if layout.separator != SPACES:
         return cells(line, layout.separator)
     splits = (re.split(pattern, line.strip()) for pattern in (r"\s+(?![\s(\[])", r"\s+", r"\s{2,}|\t", r"\s*[,;]\s*"))
@@ -76,7 +79,7 @@ def _names_and_units(rows: list[list[str]], layout: Layout) -> tuple[list[str], 
     def is_titles(row: list[str]) -> bool:
         titles = chosen(row)
         setting = titles[0].endswith((":", "=")) or stated_rate(["\t".join(row[: layout.columns[-1] + 1])])
-        setting = setting or (len(titles) == 1 and ": " in titles[0])
+        setting = setting or (len(titles) == 1 and ": " in titles[0]) or any(map(CLOCK.fullmatch, titles))
         fraction = any(NUMBER.fullmatch(title) and not title.isdecimal() for title in titles)
         return all(titles[1:]) and any(titles) and not setting and not fraction
 
@@ -90,6 +93,17 @@ def _names_and_units(rows: list[list[str]], layout: Layout) -> tuple[list[str], 
         known = sum(is_unit(unit) or bool(re.fullmatch(r"[\[(].*[\])]", unit)) for unit, _ in pairs)
         return bool(timed) or 2 * known >= len(pairs) > 0
 
+    # catman lists each channel's settings between its title and its samples.
+    for names, units in reversed(list(pairwise(rows))):
+        if all(chosen(names)) and is_time_name(chosen(names)[0]) and seconds_per(chosen(units)[0]):
+            return names, units
+    # Yokogawa keys each line of settings in a column that is empty below.
+    keyed = {plain(row[0]): ["", *row[1:]] for row in rows if row and layout.columns[0]}
+    if "tracename" in keyed:
+        return keyed["tracename"], keyed.get("vunit", [])
+    if rows and plain("".join(rows[-1])) == "waveformdata":  # GW Instek ends its settings so, and writes no titles.
+        return [], []
+    rows = rows[-_TITLE_LINES:]
     for index in reversed(range(len(rows))):
         if index and is_titles(rows[index - 1]) and is_units(rows[index], rows[index - 1]):
             return rows[index - 1], rows[index]

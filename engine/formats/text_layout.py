@@ -23,7 +23,7 @@ _GROUPED = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")  # Thousands, or three decimal
 # Something typed for a number: "about 1.5", "12 mm", "(3.5)", "1,234.5".
 _NEARLY_NUMBER = re.compile(r"([^\W\d]*\.? |\W)?[\d .,eE+-]*\d ?[^\d\s]*")
 _DRESSED = re.compile(
-    r"[(−–+-]?\d[\d ']*([.,]\d+)?([eE][-+]?\d+)?([)-]| ?[^\d\s.,:/-]+2?)?|-?\d{1,3}([.,]\d{3})+[.,]\d+"
+    r"[(–+-]?\d[\d ']*([.,]\d+)?([eE][-+]?\d+)?([)-]| ?[^\d\s.,:/-]+2?)?|-?\d{1,3}([.,]\d{3})+[.,]\d+"
 )
 _BODY_LINES = 60
 _STREAK = 8
@@ -73,7 +73,7 @@ def find_layout(path: Path, lines: list[str], *, first_line: int | None = None) 
     columns = _value_columns(last_rows)
     rows = [cells(line, separator) for line in lines]
     if columns and first_line is None:
-        first_line = _first_line(rows, columns)
+        first_line = _first_line(rows, columns, separator)
     body = [row for row in rows[first_line:] if any(is_value(cell_at(row, column)) for column in columns)]
     columns = _value_columns(body)
     if first_line is None or not columns or all(row[0].endswith(":") for row in last_rows):
@@ -152,7 +152,7 @@ def _value_columns(body: list[list[str]]) -> list[int]:
     return columns
 
 
-def _first_line(rows: list[list[str]], columns: list[int]) -> int:
+def _first_line(rows: list[list[str]], columns: list[int], separator: str) -> int:
     """The top of the first streak of rows of numbers. A spoilt row belongs to it, so that it is named, not dropped."""
     lines = [index for index, row in enumerate(rows) if any(row)]
 
@@ -182,6 +182,10 @@ def _first_line(rows: list[list[str]], columns: list[int]) -> int:
             break
     while top and (is_data(top - 1) or is_spoilt(top - 1)):
         top -= 1
+    # Spaces also split a title that starts with a number, such as "9000 rpm".
+    if separator == SPACES and len(rows[lines[min(top + _STREAK, len(lines)) - 1]]) == len(columns):
+        while not all(is_value(cell) or cell in MISSING for cell in rows[lines[top]]) and is_data(top):
+            top += 1
     # pandas titles unnamed columns 0, 1, 2.
     first, second = (
         [cell for cell in rows[line] if cell] for line in (lines[top], lines[min(top + 1, len(lines) - 1)])

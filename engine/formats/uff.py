@@ -24,6 +24,7 @@ _FUNCTIONS = {
     6: "a coherence",
     9: "a power spectral density",
 }
+_DIRECTIONS = {1: "+X", 2: "+Y", 3: "+Z", -1: "-X", -2: "-Y", -3: "-Z"}
 _DELIMITER = b"    -1"
 
 
@@ -33,7 +34,7 @@ def read_uff(path: Path) -> list[Table]:
     if not signals:
         kind = functions[0]["func_type"]
         raise SpectrumError(path, f"it holds {_FUNCTIONS.get(kind, f'a function of type {kind}')}")
-    return join_alike([_table(function) for function in signals])
+    return join_alike([_table(function, name) for function, name in zip(signals, function_names(signals), strict=True)])
 
 
 def read_functions(path: Path) -> list[dict[str, Any]]:
@@ -55,6 +56,20 @@ def read_functions(path: Path) -> list[dict[str, Any]]:
 def label(function: dict[str, Any], key: str) -> str:
     text = str(function.get(key) or "").strip()
     return "" if text.upper() == "NONE" else text
+
+
+def function_names(functions: list[dict[str, Any]]) -> list[str]:
+    """Their titles, or else their points: many analysers give every function the title of the whole test."""
+    titles = [label(function, "id1") or label(function, "rsp_ent_name") for function in functions]
+    if len(set(titles)) == len(titles):
+        return titles
+    return [" / ".join(filter(None, (_point(f, "rsp"), _point(f, "ref")))) for f in functions]
+
+
+def _point(function: dict[str, Any], role: str) -> str:
+    node, direction = function[f"{role}_node"], function[f"{role}_dir"]
+    place = f"{node}{_DIRECTIONS.get(direction, '')}" if node > 0 else ""
+    return f"{label(function, f'{role}_ent_name')} {place}".strip()
 
 
 def _mended(data: bytes) -> bytes:
@@ -80,9 +95,8 @@ def _is_time_signal(function: dict[str, Any]) -> bool:
     )
 
 
-def _table(function: dict[str, Any]) -> Table:
+def _table(function: dict[str, Any], name: str) -> Table:
     values, promised = function["data"], function["num_pts"]
-    name = label(function, "id1") or label(function, "rsp_ent_name")
     channel = Channel(name, label(function, "ordinate_axis_units_lab"))
     notes = (f"The file is cut short: it holds {len(values)} of {promised} samples.",) if len(values) < promised else ()
     unit_s = seconds_per(label(function, "abscissa_axis_units_lab")) or 1.0

@@ -31,9 +31,9 @@ _SECONDS = {
     )
     for name in names.split()
 }
-_HERTZ = {"hz": 1.0, "khz": 1e3, "rad/s": 0.15915494309189535, "cpm": 1 / 60}
+_HERTZ = {"hz": 1.0, "hertz": 1.0, "khz": 1e3, "rad/s": 0.15915494309189535, "cpm": 1 / 60}
 _OTHER = re.compile(
-    r"[munk]?(v|a|t|pa|nm|w|l|rad|bar|volts?|amps?|strain|m)|volt(age)?|rpm|deg(rees?)?|°[cf]?|%|-|db|psi|counts?|lsb|eu"
+    r"[munk]?(v|a|t|pa|nm|w|l|rad|bar|volts?|amps?|strain|m)|volt(age)?|rpm|deg(rees?)?|°[cf]?|%|-|db[avmu]?|psi|counts?|lsb|eu"
 )
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from engine.arrays import FloatArray
 from engine.errors import WallwatchError
+from engine.formats.axes import is_time_name
 from engine.formats.limits import MAX_CHANNELS, MAX_VARIABLES, check_shape
 from engine.formats.recording import Channel
 from engine.formats.stated import stated_rate
@@ -84,6 +85,9 @@ class Variables:
                 "MATLAB's tables, timetables and timeseries cannot be read outside MATLAB."
             )
         narrow = [array for array in signals if _width(array) <= MAX_CHANNELS]  # The others are images or spectrograms.
+        # A saved workspace often holds a signal's transform beside the signal and its time.
+        timed = {max(array.shape) for array in narrow if is_time_name(array.name[-1]) and not _is_complex(array)}
+        narrow = [array for array in narrow if not (_is_complex(array) and max(array.shape) in timed)]
         check_shape(self.path, longest, sum(map(_width, narrow or signals)))
         rates: dict[Name, set[float]] = {}
         for name, values in self.facts.items():
@@ -140,7 +144,7 @@ class Variables:
             set(),
         )
         agreed = nearest and max(nearest) < 1.001 * min(nearest)
-        spectrum = f'"{name or "its array"}" is complex' if fields == ["real", "imag"] else ""
+        spectrum = f'"{name or "its array"}" is complex' if _is_complex(array) else ""
         return Table(channels, array.shape[axis], read, max(nearest) if agreed else None, spectrum=spectrum)
 
 
@@ -153,6 +157,10 @@ def _fields(dtype: np.dtype[Any]) -> list[str | None]:
     if dtype.names:
         return [name for name in dtype.names if dtype[name].kind in _NUMERIC_KINDS]
     return ["real", "imag"] if dtype.kind == "c" else [None] if dtype.kind in _NUMERIC_KINDS else []
+
+
+def _is_complex(array: Array) -> bool:
+    return _fields(array.dtype) == ["real", "imag"]
 
 
 def _part(block: Any, part: str | None) -> Any:

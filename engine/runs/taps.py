@@ -108,7 +108,8 @@ def _taps(recording: Recording, settings: TapSettings) -> _Taps:
         hammer = None if found is None else others[found]
         if hammer is not None and settings.find_hammer:
             force = hammer
-            notes += (f'Channel {force + 1}, "{channels[force].name}", is taken for the hammer.',)
+            number, name = f"Channel {force + recording.first_number}", channels[force].name
+            notes += (f"{number if name == number else f'{number} ({name})'} is taken for the hammer.",)
     if response is None:
         response = next((column for column in others if column != hammer), force)
     if response is None or response == force:

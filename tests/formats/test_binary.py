@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import pyuff
 import scipy.io
+import scipy.io.wavfile
 import soundfile
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -62,6 +63,8 @@ def write_struct(path):
 WRITERS = {
     "cut.wav": lambda path: soundfile.write(path, SIGNAL, RATE_HZ, "PCM_24"),
     "cut.rf64": lambda path: soundfile.write(path, SIGNAL, RATE_HZ, "FLOAT"),
+    "wide.wav": lambda path: scipy.io.wavfile.write(path, RATE_HZ, (SIGNAL * 2.0**63).astype(np.int64)),
+    "workspace.mat": lambda path: scipy.io.savemat(path, {"t": TIME_S, "x": SIGNAL, "X": np.fft.fft(SIGNAL[:, 0])}),
     "cut.flac": lambda path: soundfile.write(path, SIGNAL, RATE_HZ),
     "rows.npy": lambda path: np.save(path, np.vstack([TIME_S, SIGNAL.T]).copy(order="C")),
     "columns.npy": lambda path: np.save(path, np.column_stack([SIGNAL, TIME_S])),
@@ -255,3 +258,22 @@ def test_a_universal_files_response_comes_with_its_unit_and_coherence(tmp_path):
     response = read_response(tmp_path / "frf.uff")
     np.testing.assert_allclose(response.values, RECEPTANCE)
     assert (response.kind, response.si_factor, response.coherence[5]) == ("accelerance", 9.80665, 0.9)
+
+
+def test_functions_with_one_title_are_named_by_their_points(tmp_path):
+    same = {"func_type": 1, "id1": "Test 4", "x": TIME_S[:60], "data": SIGNAL[:60, 0], "ref_node": 0}
+    write_uff(tmp_path / "cut.uff", [same | {"rsp_node": 7, "rsp_dir": 3}, same | {"rsp_node": 8, "rsp_dir": -2}])
+    assert [channel.name for channel in open_recording(tmp_path / "cut.uff").channels] == ["7+Z", "8-Y"]
+
+
+def test_an_untitled_response_whose_modes_change_sign_is_a_spectrum_and_an_orbit_is_not(tmp_path):
+    f, path = np.arange(5000.0), tmp_path / "table.txt"
+    cross = sum(
+        sign / (1 - (f / hz) ** 2 + 0.06j * f / hz) for sign, hz in ((1, 900), (-1, 2000), (1, 2700), (-1, 4000))
+    )
+    np.savetxt(path, np.column_stack([f, cross.real, cross.imag]))
+    with pytest.raises(SpectrumError):
+        open_recording(path)
+    np.savetxt(path, np.column_stack([f, np.cos(f / 20), np.sin(f / 20)]))
+    with pytest.raises(MissingRateError):
+        open_recording(path)

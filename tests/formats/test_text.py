@@ -95,6 +95,29 @@ EXPORTS = {
         1000,
         "CH1:V CH2:A",
     ),
+    "Yokogawa": (
+        '"TraceName","CH1","CH2"\n"VUnit","V","A"\n"SampleRate",500,500\n"HUnit","s","s"\n' + rows(",{a},{b}"),
+        500,
+        "CH1:V CH2:A",
+    ),
+    "GW Instek": (
+        "Horizontal Units,S,\nVertical Units,V,V\nMode,Detail,\nWaveform Data,\n" + rows("{t},{a},{b}"),
+        1000,
+        "Channel 1:V Channel 2:V",
+    ),
+    "catman": (
+        "Zeit\tF\ta\ns\tkN\tg\n" + "Sensor: none\tSensor: U9C\tSensor: B12\n" * 6 + rows("{t}\t{a}\t{b}"),
+        1000,
+        "F:kN a:g",
+    ),
+    "SignalExpress": ("dt:\n0.000020\t0.000020\ndata:\n" + rows("{a}\t{b}"), 50000, "Channel 1: Channel 2:"),
+    "keyed titles": (";SampleRate, 1000,Hz\n;Headers, time,Ax,Ay\n" + rows("{t},{a},{b}"), 1000, "Ax: Ay:"),
+    "typeset minus": (PLAIN.replace("-", "\N{MINUS SIGN}"), 1000, "X:g Y:g"),
+    "counter between clocks": (
+        "loggingTime,loggingSample(N),sinceReboot(s),x,y\n" + rows("10:00:00.{i:02d},{i},7{t:.2f},{a},{b}", 0.01),
+        100,
+        "x: y:",
+    ),
     "phyphox": (
         '"Time (s)","Acceleration x (m/s^2)","Acceleration y (m/s^2)"\n' + rows("{t:.9E},{a:.9E},{b:.9E}", 0.0025),
         400,
@@ -206,6 +229,8 @@ def test_the_time_column_outranks_the_header_and_the_option_and_says_so(read):
         ("Delta_X\t1.52588E-05", 65536),
         ("Sample interval: 0.003", 1 / 0.003),
         ("Sample rate: 25,600", None),
+        ('"SampleRate",100,100', 100),
+        ("Sample rate,25,600", None),
         ("Feed rate: 600", None),
         ("Rate: 600 mm/min", None),
     ],
@@ -248,6 +273,24 @@ def test_a_frequency_column_marks_a_spectrum_unless_there_is_time(read):
     with pytest.raises(SpectrumError):
         read("Frequency (Hz),x\n" + rows("{t},{a}", 0.01), rate_hz=100)
     assert labels(read("Frequency (Hz),t (s)\n" + rows("{i},{t}"))) == "Frequency:Hz"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "x-axis,FFT\nHertz,dBV\n" + rows("{t},{a}", 25),
+        "X,MATH,Start,Increment,\nSequence,dBV,0,2.5e+01,\n" + rows("{i},{a},"),
+    ],
+    ids=["Keysight", "Rigol"],
+)
+def test_an_oscilloscopes_spectrum_is_no_recording_even_with_a_rate(read, content):
+    with pytest.raises(SpectrumError):
+        read(content, rate_hz=1000)
+
+
+def test_a_title_that_starts_with_a_number_is_no_sample(read):
+    recording = read("9000 rpm\n3 flutes\n" + rows("{a}"), rate_hz=1000)
+    np.testing.assert_allclose(recording.read()[:, 0], VALUES[:, 0])
 
 
 def test_a_file_of_many_pieces_reads_the_same_from_any_sample(read, monkeypatch):

@@ -1,4 +1,6 @@
 import contextlib
+import tomllib
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -53,6 +55,12 @@ def test_a_job_holds_what_was_typed(load):
     job = load(JOB)
     assert (job.wall.thickness_mm, job.tool.flutes, job.cut.spindle_rpm) == (4, 3, 1230)
     assert job.sensor[0].position == (0, 1) and job.mode[0].damping_ratio == 0.02
+
+
+def test_a_job_of_version_1_opens_whole():
+    path = Path(__file__).with_name("version_1.toml")
+    written = tomllib.loads(path.read_text(encoding="utf-8"))
+    assert job_to_dict(load_job(path)) == written
 
 
 def test_a_saved_job_opens_unchanged_and_carries_its_format(load, tmp_path):
