@@ -28,6 +28,8 @@ EXCITED = 0.003  # Of the strongest force line.
 SHAPE_ERROR = 0.02  # Of the plate's shapes, as a share of the larger of the two.
 MOST_MISFIT = 2.0
 SETTLED = 3
+MEMORY_S = 0.3  # Any longer, and the plate's error at an earlier place of the tool would be carried along.
+SHARED_ERROR = 0.9  # The share of an update's error that averaging leaves.
 WIDEST = 0.1  # A stiffness with a larger standard error is not reported.
 
 
@@ -49,6 +51,7 @@ class ForceRoute:
         self._before: tuple[int, dict[int, float]] = (0, {})  # The last update's sample, and its shapes by mode.
         # Whether the two sensors count the same direction as positive. Both are tried in turn until one has fitted.
         self._wiring, self._votes = -1, 0
+        self._scales = _Scales()
 
     @staticmethod
     def of(job: Job, *, rate_hz: float) -> "ForceRoute | None":
@@ -122,7 +125,7 @@ class ForceRoute:
                 self._wiring = int(np.sign(self._votes)) if abs(self._votes) >= SETTLED else -self._wiring
                 fit = model.with_modes(modes, heard, at_sensor, self._wiring)
                 if fit.misfit < MOST_MISFIT:
-                    stiffness = _stiffnesses(fit, modes, at_sensor, heard, at_tool)
+                    stiffness = self._stiffnesses(fit, modes, np.array([at_sensor, heard, at_tool]), ring.count)
                     self._votes += self._wiring * bool(stiffness)
                 else:
                     fit = None
@@ -138,6 +141,26 @@ class ForceRoute:
             response, filled, fit.receptance[shown] if fit else None, coherence, True, calibrated, stiffness
         )
 
+    def _stiffnesses(
+        self, fit: ModalFit, modes: Sequence[ModeEstimate], shapes: FloatArray, sample: int
+    ) -> dict[int, Interval]:
+        """k = omega^2 / shape^2 at the tool. The measurement sets the shapes' scale, and the plate only their ratios.
+
+        `shapes` has rows for the sensor, the tool in the middle of the window, and the tool now.
+        """
+        at_sensor, heard, at_tool = shapes
+        with np.errstate(divide="ignore", invalid="ignore"):
+            scale, sizes = fit.constants / (heard * at_sensor), np.abs(shapes)
+            error = np.hypot(fit.errors / fit.constants, SHAPE_ERROR * sizes.max(axis=0) / sizes.min(axis=0))
+            drawn = (2 * np.pi * np.array([mode.frequency_hz.value for mode in modes]) / at_tool) ** 2
+        found = {m.number: (scale[i], error[i]) for i, m in enumerate(modes) if error[i] < WIDEST and scale[i] > 0}
+        pooled = self._scales.pooled(sample / self.rate_hz, found)
+        return {
+            mode.number: interval_around(k / pooled[mode.number][0], pooled[mode.number][1])
+            for mode, k in zip(modes, drawn, strict=True)
+            if mode.number in pooled
+        }
+
     def _earlier(self, at_tool: FloatArray, modes: Sequence[ModeEstimate], sample: int, lag: float) -> FloatArray:
         """The shapes at the tool `lag` samples ago, in the middle of the window. The tool has moved on since."""
         (then, before), numbers = self._before, [mode.number for mode in modes]
@@ -148,16 +171,20 @@ class ForceRoute:
         return at_tool - change * lag / (sample - then)
 
 
-def _stiffnesses(
-    fit: ModalFit, modes: Sequence[ModeEstimate], at_sensor: FloatArray, heard: FloatArray, at_tool: FloatArray
-) -> dict[int, Interval]:
-    """k = omega^2 / shape^2 at the tool. The measurement sets the shapes' scale, and the plate only their ratios."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        scale = fit.constants / (heard * at_sensor)
-        sizes = np.abs([at_sensor, heard, at_tool])
-        error = np.hypot(fit.errors / fit.constants, SHAPE_ERROR * sizes.max(axis=0) / sizes.min(axis=0))
-    return {
-        mode.number: interval_around((2 * np.pi * mode.frequency_hz.value / at_tool[i]) ** 2 / scale[i], error[i])
-        for i, mode in enumerate(modes)
-        if error[i] < WIDEST and scale[i] > 0
-    }
+class _Scales:
+    """How much stronger each mode is than the plate says. It changes slowly, so recent updates are averaged."""
+
+    def __init__(self) -> None:
+        self._time_s = 0.0
+        self._sums: dict[int, FloatArray] = {}  # By mode: the weight, then its products with log scale and error.
+
+    def pooled(self, time_s: float, found: dict[int, tuple[float, float]]) -> dict[int, tuple[float, float]]:
+        """Takes and returns a scale and its relative error for each mode."""
+        fading = np.exp((self._time_s - time_s) / MEMORY_S)
+        self._time_s, self._sums = time_s, {number: fading * sums for number, sums in self._sums.items()}
+        result = {}
+        for number, (scale, error) in found.items():
+            sums = self._sums[number] = self._sums.get(number, 0) + np.array([1, np.log(scale), error]) / error**2
+            # Windows overlap and share the model's errors, so averaging narrows the interval only a little.
+            result[number] = np.exp(sums[1] / sums[0]), max(sums[0] ** -0.5, SHARED_ERROR * sums[2] / sums[0])
+        return result

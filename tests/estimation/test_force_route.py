@@ -20,7 +20,7 @@ def cut(request):
 
 def errors(scenario, cut):
     rows = list(responses(scenario, cut))
-    return np.array([k.value / true[n - 1] - 1 for found, true, _ in rows for n, k in found.stiffness_n_per_m.items()])
+    return np.array([k.value / true[n - 1] - 1 for found, true in rows for n, k in found.stiffness_n_per_m.items()])
 
 
 @pytest.mark.parametrize("down", [True, False])
@@ -52,7 +52,7 @@ def test_the_stiffness_is_measured_and_not_taken_from_the_plate(cut):
 
 
 def test_the_force_above_the_bandwidth_is_filled_in(cut):
-    found, _, _ = next(responses(*cut))
+    found, _ = next(responses(*cut))
     assert found.filled.any() and np.array_equal(found.filled, found.response.frequency_hz > 1000)
 
 
@@ -60,7 +60,7 @@ def test_an_incoherent_update_is_dropped(cut):
     scenario, recording = cut
     signal = recording.signal.copy()
     signal[:, 0] = np.random.default_rng(0).normal(0, 0.1, len(signal))
-    rows = [found for found, _, _ in responses(scenario, replace(recording, signal=signal))]
+    rows = [found for found, _ in responses(scenario, replace(recording, signal=signal))]
     assert rows and all(found.mean_coherence < 0.5 and not found.used and not found.stiffness_n_per_m for found in rows)
 
 
