@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import (
     QDialog,
     QDialogButtonBox,
@@ -17,7 +18,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from engine.formats import ChooseChannelError, MissingRateError, Recording, open_recording
+from engine.formats import ChooseChannelError, MissingRateError, Recording, open_recording, quantity
 from engine.formats.limits import MAX_RATE_HZ
 from engine.formats.survey import Outline, outline
 from gui import theme
@@ -99,6 +100,7 @@ class ImportDialog(QDialog):
         buttons.addButton(self.analyse, QDialogButtonBox.ButtonRole.AcceptRole)
         buttons.accepted.connect(self.accept)
         buttons.rejected.connect(self.reject)
+        buttons.button(QDialogButtonBox.StandardButton.Cancel).setIcon(QIcon())
         self.analyse.setDefault(True)
         choice = QVBoxLayout()
         choice.addWidget(theme.label("The channel that feels the wall"))
@@ -158,7 +160,9 @@ class ImportDialog(QDialog):
             return
         self._preview, recording = result, result.recording
         if not self.channels.count():
-            self._list([f"{one.name} ({one.unit})" if one.unit else one.name for one in recording.channels])
+            titles = [f"{one.name} ({one.unit})" if one.unit else one.name for one in recording.channels]
+            vibrating = [quantity(one.unit) not in (None, "force") for one in recording.channels]
+            self._list(titles, int(np.argmax(vibrating)))
         self._draw()
         self.plot.setLabel("bottom", "Sample" if result.rate_missing else "Time (s)")
         self.analyse.setEnabled(not result.rate_missing)
@@ -173,9 +177,9 @@ class ImportDialog(QDialog):
             self.summary.setText(f"{recording.samples} samples at {rate}, {recording.duration_s:.6g} s")
             self._say("\n".join(recording.notes))
 
-    def _list(self, titles: list[str]) -> None:
+    def _list(self, titles: list[str], likeliest: int = 0) -> None:
         self.channels.addItems([f"{number}   {title}" for number, title in enumerate(titles, 1)])
-        self.channels.setCurrentRow(0)
+        self.channels.setCurrentRow(likeliest)
 
     def _draw(self) -> None:
         assert self._preview is not None

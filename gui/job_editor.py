@@ -6,23 +6,20 @@ from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import (
     QComboBox,
     QFileDialog,
-    QFrame,
     QGridLayout,
     QHBoxLayout,
     QLineEdit,
     QMessageBox,
     QPushButton,
-    QScrollArea,
-    QTabWidget,
     QVBoxLayout,
     QWidget,
 )
 
 from engine.errors import WallwatchError
 from engine.job import Job, job_from_dict, job_to_dict, load_job, save_job
-from gui import job_layout as fields
 from gui import theme
-from gui.job_fields import Field, Form, Rows, Table
+from gui.job_fields import Field, Table
+from gui.job_tabs import JobTabs
 from gui.settings import settings
 from gui.wall_drawing import Scene, WallDrawing
 from gui.wall_view import WallView
@@ -34,10 +31,7 @@ LENGTH = Field("", "", "mm")
 
 
 class JobEditor(QWidget):
-    """`job_changed` carries each valid job that the user makes or opens, and `path_changed` its file or None.
-
-    The fields edit the job's own table in place, so whatever they do not show is saved as it came.
-    """
+    """`job_changed` carries each valid job that the user makes or opens, and `path_changed` its file or None."""
 
     job_changed = Signal(object)
     path_changed = Signal(object)
@@ -70,7 +64,8 @@ class JobEditor(QWidget):
             button.clicked.connect(lambda _, action=action: action())
             bar.addWidget(button)
 
-        self.tabs = QTabWidget()
+        self.tabs = JobTabs()
+        self.tabs.edited.connect(self._settle.start)
         self.problem = theme.label(role="error", wrap=True)
         self.drawing = WallDrawing(movable=True)
         self.drawing.sensor_moved.connect(self._move_sensor)
@@ -152,9 +147,11 @@ class JobEditor(QWidget):
         except WallwatchError as error:
             self._valid = False
             self._complain(str(error))
+            self.tabs.point_out(str(error))
             return False
         self._valid = True
         self._complain("")
+        self.tabs.point_out("")
         if job != self.job:
             self.job = job
             self._draw()
@@ -201,7 +198,7 @@ class JobEditor(QWidget):
     def _move_sensor(self, index: int, u: float, v: float) -> None:
         if self._valid and not self._settle.isActive():  # Else the drawing's sensors may not be the table's.
             self._table["sensor"][index]["position"] = [u, v]
-            self._sensors.refresh()
+            self.tabs.sensors.refresh()
             self.check()
 
     def _load(self, job: Job) -> None:
@@ -214,58 +211,8 @@ class JobEditor(QWidget):
         self._draw()
 
     def _build(self) -> None:
-        table, inches = self._table, bool(self.units.currentIndex())
-        wall, tool, cut, machine = (table.setdefault(key, {}) for key in ("wall", "tool", "cut", "machine"))
-        sensors, modes, limits = (table.setdefault(key, []) for key in ("sensor", "mode", "limit"))
-        new_mode: dict[str, Table] = {"Add a mode": {}}
-        self._sensors = Rows(
-            "Sensors", fields.SENSOR, sensors, fields.SENSOR_PRESETS, "Drag a sensor on the drawing to place it."
-        )
-        pages: dict[str, list[list[Form | Rows]]] = {
-            "Wall and cut": [
-                [
-                    Form("Wall (optional)", fields.WALL, wall, inches),
-                    Form("Cut", fields.CUT, cut, inches),
-                    Form("Tool", fields.TOOL, tool, inches),
-                ],
-                [self._sensors],
-            ],
-            "Modes": [
-                [Rows("The wall before cutting", fields.MODE, modes, new_mode, "A tap test fills these in.")],
-                [
-                    Rows(
-                        "The tool", fields.MODE, tool.setdefault("mode", []), new_mode, "They sharpen the speed advice."
-                    )
-                ],
-            ],
-            "Machine and limits": [
-                [Form("Machine", fields.MACHINE, machine, inches)],
-                [Rows("Limits", fields.LIMIT, limits, {"Add a limit": {"mode": 1}}, "Passing one raises a warning.")],
-            ],
-            "Material constants": [
-                [Form("Elastic", fields.CONSTANTS, wall, inches), Form("Cutting", fields.COEFFICIENTS, cut, inches)]
-            ],
-        }
-        current = self.tabs.currentIndex()
-        for old in self.tabs.findChildren(QScrollArea):
-            old.setParent(None)
-            old.deleteLater()
-        for title, rows in pages.items():
-            page = QWidget()
-            column = QVBoxLayout(page)
-            column.setContentsMargins(0, 4, 4, 0)
-            for groups in rows:
-                row = QHBoxLayout()
-                column.addLayout(row)
-                for group in groups:
-                    group.edited.connect(self._settle.start)
-                    row.addWidget(group)
-            column.addStretch()
-            scroll = QScrollArea(widgetResizable=True)
-            scroll.setFrameShape(QFrame.Shape.NoFrame)
-            scroll.setWidget(page)
-            self.tabs.addTab(scroll, title)
-        self.tabs.setCurrentIndex(current)
+        self.tabs.show_table(self._table, inches=bool(self.units.currentIndex()))
+        self.tabs.point_out("" if self._valid else self.problem.text())
 
     def _draw(self) -> None:
         name = self.path.name if self.path else "Not saved"

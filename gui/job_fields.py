@@ -33,6 +33,7 @@ class Field:
     choices: Sequence[str] = ()
     hint: str = ""  # What an empty field means.
     tip: str = ""
+    kinds: Sequence[str] = ()  # The kinds of sensor that it means something for, if not all.
 
     def caption(self, inches: bool) -> str:
         unit = "in" if inches and self.unit == "mm" else self.unit
@@ -59,6 +60,10 @@ class Field:
         values = [int(number) if number.is_integer() else number for number in numbers]
         return values if self.kind == "numbers" else values[0]
 
+    def applies(self, row: Table) -> bool:
+        """What is no number stays in sight, so that it can be corrected."""
+        return not self.kinds or row.get("kind") in self.kinds or isinstance(row.get(self.key), str)
+
     @staticmethod
     def positive(value: Any) -> bool:
         return isinstance(value, int | float) and value > 0
@@ -83,9 +88,10 @@ def _editor(field: Field, value: Any, inches: bool, write: Callable[[Any], None]
     widget: QComboBox | QLineEdit
     if field.choices:
         box = widget = QComboBox()
-        box.addItems(list(dict.fromkeys([*field.choices, text or field.choices[0]])))
-        box.setCurrentText(text)
-        box.currentTextChanged.connect(lambda chosen: write(chosen or None))
+        for choice in dict.fromkeys([*field.choices, text or field.choices[0]]):
+            box.addItem(choice or field.hint, choice)
+        box.setCurrentIndex(max(box.findData(text), 0))
+        box.currentIndexChanged.connect(lambda index: write(box.itemData(index) or None))
     else:
         line = widget = QLineEdit(text, placeholderText=field.hint)
         line.setMinimumWidth(56)
@@ -109,8 +115,10 @@ class Form(QGroupBox):
 
     edited = Signal()
 
-    def __init__(self, title: str, fields: Sequence[Field], table: Table, inches: bool) -> None:
+    def __init__(self, title: str, fields: Sequence[Field], table: Table, inches: bool = False) -> None:
         super().__init__(title)
+        if not title:
+            self.setStyleSheet("QGroupBox { margin-top: 0; }")
         layout = QFormLayout(self)
         layout.setVerticalSpacing(5)
         for field in fields:
@@ -158,16 +166,23 @@ class Rows(QGroupBox):
         grid = QGridLayout(self._body)
         grid.setContentsMargins(0, 0, 0, 0)
         grid.setSpacing(4)
+        self._cells: list[tuple[QWidget, Field, list[Table]]] = []  # Each with the rows that it speaks of.
         for column, field in enumerate(self._fields if self._rows else (), 1):
             heading = theme.label(field.caption(False), "muted", wrap=True)
             grid.addWidget(heading, 0, column, Qt.AlignmentFlag.AlignBottom)
+            self._cells.append((heading, field, self._rows))
             for index, row in enumerate(self._rows):
 
                 def write(value: Any, row: Table = row, key: str = field.key) -> None:
                     _store(row, key, value)
+                    self._hide_idle()
                     self.edited.emit()
 
-                grid.addWidget(_editor(field, row.get(field.key), False, write), index + 1, column)
+                editor = _editor(field, row.get(field.key), False, write)
+                editor.setProperty("row", index + 1)
+                grid.addWidget(editor, index + 1, column)
+                self._cells.append((editor, field, [row]))
+        self._hide_idle()
         for index in range(len(self._rows)):
             grid.addWidget(theme.label(str(index + 1), "muted"), index + 1, 0)
             remove = QPushButton("×", toolTip="Remove this row", accessibleName=f"Remove row {index + 1}")
@@ -178,13 +193,17 @@ class Rows(QGroupBox):
         foot.addWidget(theme.label(self._hint, "muted", wrap=True), 1)
         grid.addLayout(foot, len(self._rows) + 1, 0, 1, len(self._fields) + 2)
 
+    def _hide_idle(self) -> None:
+        for widget, field, rows in self._cells:
+            widget.setVisible(any(map(field.applies, rows)))
+
     def _adder(self) -> QWidget:
         if len(self._presets) == 1:
             (name,) = self._presets
             button = QPushButton(name)
             button.clicked.connect(lambda: self.add(name))
             return button
-        box = QComboBox(placeholderText="Add…")
+        box = QComboBox(placeholderText="Add a sensor…")
         box.addItems(list(self._presets))
         box.textActivated.connect(self.add)
         return box

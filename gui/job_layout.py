@@ -3,12 +3,14 @@
 from typing import get_args
 
 from engine.job import MATERIALS, SensorKind
+from engine.job.schema import SI_UNITS
 from gui.job_fields import Field, Table
 
 HELD, FREE = ("clamped", "supported", "free"), ("free", "supported", "clamped")
+ON_WALL = ("accelerometer", "displacement", "velocity")
 
 WALL = (
-    Field("material", "Material", choices=("", *MATERIALS)),
+    Field("material", "Material", choices=("", *MATERIALS), hint="typed constants"),
     Field("length_mm", "Length", "mm", tip="Along the root and the feed"),
     Field("height_mm", "Height", "mm"),
     Field("thickness_mm", "Thickness", "mm", tip="At the root, before this job's first pass"),
@@ -55,11 +57,11 @@ SENSOR = (
     Field("name", "Name", kind="text"),
     Field("kind", "Kind", choices=get_args(SensorKind)),
     Field("channel", "Channel", kind="channel", tip="A number from 1, or a name"),
-    Field("position", "Along; up", "%", "numbers", hint="unknown", tip="0; 100 is the top left corner"),
-    Field("mass_g", "Mass", "g"),
-    Field("full_scale", "Full scale", "SI", hint="unknown", tip="At a sample value of 1. Live set-up works it out"),
-    Field("bandwidth_hz", "Bandwidth", "Hz", tip="Of a dynamometer: the highest frequency it measures truly"),
-    Field("pulses_per_rev", "Pulses a turn", tip="Of a tachometer"),
+    Field("position", "Along; up", "%", "numbers", hint="unknown", tip="0; 100 is the top left corner", kinds=ON_WALL),
+    Field("mass_g", "Mass", "g", kinds=("accelerometer", "velocity")),
+    Field("full_scale", "Full scale", "SI", hint="unknown", tip="Live set-up works it out", kinds=tuple(SI_UNITS)),
+    Field("bandwidth_hz", "Bandwidth", "Hz", hint="1000", tip="The highest it measures truly", kinds=("force",)),
+    Field("pulses_per_rev", "Pulses a turn", kinds=("tachometer",)),
 )
 MODE = (
     Field("frequency_hz", "Frequency", "Hz"),

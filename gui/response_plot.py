@@ -5,13 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QSizePolicy, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from engine.arrays import BoolArray, FloatArray
 from engine.dsp.frf import Response
 from gui import theme
 
 AXIS_WIDTH = 58
+LABEL_HEIGHTS = (0.93, 0.84, 0.75)  # In turn, so that close modes' numbers stay apart.
 
 
 class ResponsePlot(QWidget):
@@ -23,7 +24,6 @@ class ResponsePlot(QWidget):
         self.magnitude = theme.Plot("", "")
         self.coherence = theme.Plot("Frequency (Hz)", "Coherence")
         self.coherence.setXLink(self.magnitude)
-        self.magnitude.setRange(xRange=(0, 5000), disableAutoRange=False)
         self.coherence.setYRange(0, 1.02)
         self.coherence.getAxis("left").setTicks([[(0, "0"), (0.5, "0.5"), (1, "1")]])
         self.coherence.setMouseEnabled(y=False)
@@ -33,21 +33,15 @@ class ResponsePlot(QWidget):
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
-        for plot, share in ((self.magnitude, 5), (self.coherence, 2)):
+        for plot, share, least_lines in ((self.magnitude, 3, 5), (self.coherence, 1, 6)):
             plot.getAxis("left").setWidth(AXIS_WIDTH)
-            plot.setMinimumHeight(8 * self.fontMetrics().height())
-            plot.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)  # Its own wish is 480 high.
+            plot.setMinimumHeight(least_lines * self.fontMetrics().height())
             layout.addWidget(plot, share)
         if not lines:
             for curve in (self.measured, self.fitted, self.coherent):
                 curve.setDownsampling(auto=True, method="peak")
         self._restyle()
         theme.changed.connect(self._restyle)
-
-    def clear(self) -> None:
-        for curve in (self.measured, self.filled, self.fitted, self.coherent):
-            curve.setData([], [])
-        self.mark(())
 
     def show_response(
         self, response: Response, fit: tuple[FloatArray, FloatArray], title: str, filled: BoolArray | None = None
@@ -57,17 +51,22 @@ class ResponsePlot(QWidget):
         filled = np.zeros(len(f), dtype=bool) if filled is None else filled
         self.measured.setData(f[~filled], level[~filled])
         self.filled.setData(f[filled], level[filled])
-        self.fitted.setData(fit[0], _decibels(fit[1]))
+        steps = np.diff(fit[0], append=np.inf)
+        # Nothing is known where the cut excites no line, so the fit is not drawn across.
+        joined = steps < 2.5 * steps.min(initial=np.inf) if self._lines else "all"
+        self.fitted.setData(fit[0], _decibels(fit[1]), connect=joined)
         self.coherent.setData(*(([], []) if response.coherence is None else (f, response.coherence)))
         self.coherence.setVisible(response.coherence is not None)
         self.magnitude.setLabel("left", title)
         self.magnitude.setLabel("bottom", "Frequency (Hz)")
         self.magnitude.getAxis("bottom").showLabel(response.coherence is None)
+        self.magnitude.getAxis("bottom").setStyle(showValues=response.coherence is None)
 
     def mark(self, modes: Sequence[tuple[int, float]]) -> None:
         """A numbered line at each (mode, frequency)."""
         while len(self._marks) < len(modes):
-            self._marks.append(pg.InfiniteLine(label="", labelOpts={"position": 0.95}))
+            height = LABEL_HEIGHTS[len(self._marks) % (1 if self._lines else len(LABEL_HEIGHTS))]
+            self._marks.append(pg.InfiniteLine(label="", labelOpts={"position": height}))
             self.magnitude.addItem(self._marks[-1], ignoreBounds=True)
         for index, line in enumerate(self._marks):
             line.setVisible(index < len(modes))

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QComboBox, QGridLayout, QPushButton, QWidget
 from engine.job import Sensor
 from engine.sources.capture import Capture
 from engine.sources.devices import DeviceList, device_source, list_devices
+from engine.sources.nidaq import DEFAULT_RANGE_V
 from gui import theme
 from gui.background import Background
 from gui.settings import settings
@@ -64,6 +65,14 @@ class InputPicker(QWidget):
     def source(self) -> Source:
         assert self.device is not None
         return device_source(self.device.name, rate_hz=self.rates.currentData() or None)
+
+    @property
+    def is_ni(self) -> bool:
+        return self.device is not None and self.device.kind == "NI-DAQmx"
+
+    def range_v(self, sensor: Sensor) -> float | None:
+        """The voltage at a sample value of 1. A sound card does not tell its own."""
+        return sensor.range_v or (DEFAULT_RANGE_V if self.is_ni else None)
 
     def remember(self) -> None:
         if self.device is not None:

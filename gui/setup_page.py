@@ -1,22 +1,14 @@
 """Live set-up on one page: input, sensors, air run and recording, then Start."""
 
-import shutil
-from collections.abc import Callable
-from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 from typing import Any
 
-import numpy as np
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import (
-    QCheckBox,
-    QFileDialog,
     QFrame,
     QHBoxLayout,
     QLayout,
-    QLineEdit,
     QPushButton,
     QScrollArea,
     QVBoxLayout,
@@ -26,32 +18,19 @@ from PySide6.QtWidgets import (
 from engine.arrays import FloatArray
 from engine.dsp.level import calibrate, measure_level
 from engine.errors import WallwatchError
-from engine.formats.rawstore import SAMPLE
 from engine.job import Job, job_from_dict, job_to_dict
-from engine.runs.folder import default_runs_folder, new_run_folder
+from engine.runs.folder import new_run_folder
 from engine.sources.source import SourceInfo
 from engine.worker import Plan
 from gui import theme
-from gui.background import Background
-from gui.settings import settings
 from gui.setup_input import InputPicker, Listener
 from gui.setup_sensor import SensorCard
+from gui.setup_storage import StorageBox
+from gui.setup_take import Take, Taker
 
 CALIBRATION_S = 1.5
 AIR_RUN_S = 5.0
 AIR_RUN_HINT = "Run the spindle, coolant and pumps as in the cut, with the tool clear of the part."
-
-
-@dataclass
-class Take:
-    """A stretch of one sensor being recorded for a calibration or an air run."""
-
-    column: int
-    seconds: float
-    work: Callable[[FloatArray, SourceInfo], Any]  # Runs in the background.
-    use: Callable[[Any], None]
-    say: Callable[[str, theme.Role], None]
-    blocks: list[FloatArray] = field(default_factory=list)
 
 
 class SetupPage(QWidget):
@@ -64,8 +43,6 @@ class SetupPage(QWidget):
     def __init__(self, parent: QWidget | None = None) -> None:
         super().__init__(parent)
         self._job = Job(sensor=())
-        self._take: Take | None = None
-        self._measured: Take | None = None
         self._info: SourceInfo | None = None
         self.cards: list[SensorCard] = []
         self.input = InputPicker()
@@ -77,17 +54,12 @@ class SetupPage(QWidget):
         self.air_run.clicked.connect(self._start_air_run)
         self.forget = QPushButton("Forget the tones")
         self.forget.clicked.connect(lambda: self._set_tones(()))
-        self.folder = QLineEdit(str(settings().value("setup/folder", default_runs_folder())), readOnly=True)
-        self.only_cuts = QCheckBox("Keep raw samples only around cuts")
-        self.only_cuts.setChecked(bool(settings().value("setup/only_cuts", False, type=bool)))
-        self.only_cuts.toggled.connect(lambda on: settings().setValue("setup/only_cuts", on))
-        self._room = theme.label(role="muted", wrap=True)
+        self.storage = StorageBox()
         self.start = theme.primary_button("Start monitoring")
         self.start.setMinimumHeight(44)
         self.start.clicked.connect(self._start)
-        edit, browse = QPushButton("Edit the job…"), QPushButton("Choose…")
+        edit = QPushButton("Edit the job…")
         edit.clicked.connect(self.edit_requested)
-        browse.clicked.connect(self._choose_folder)
 
         left, right, self._card_column = QVBoxLayout(), QVBoxLayout(), QVBoxLayout()
         _step(left, "1  Job", _row(self._summary, edit))
@@ -104,7 +76,7 @@ class SetupPage(QWidget):
         _step(left, "3  Sensors", hint, scroll)
         hint = theme.label(AIR_RUN_HINT, "muted", wrap=True)
         _step(right, "4  Air run (optional)", hint, _row(self.air_run, self.forget), self._tones)
-        _step(right, "5  Recording", _row(self.folder, browse), self.only_cuts, self._room)
+        _step(right, "5  Recording", self.storage)
         right.addStretch()
         right.addWidget(self.start)
         layout = QHBoxLayout(self)
@@ -116,12 +88,8 @@ class SetupPage(QWidget):
         self.listener = Listener(self)
         self.listener.heard.connect(self._hear)
         self.listener.ended.connect(self._go_quiet)
-        self._measuring = Background(self)
-        self._measuring.done.connect(self._use_measurement)
-        self._measuring.failed.connect(self._refuse_measurement)
-        self._disk = Background(self)
-        self._disk.done.connect(self._room.setText)
-        self._disk.failed.connect(self._room.setText)
+        self._taker = Taker(self)
+        self._taker.changed.connect(self._enable)
         self._handover = QTimer(self, interval=30)
         self._handover.timeout.connect(self._hand_over)
         self.set_job(Job())
@@ -139,7 +107,12 @@ class SetupPage(QWidget):
                 self._card_column.addWidget(card)
         self._summary.setText(_summary(job))
         tones = ", ".join(f"{hz:g}" for hz in job.machine.tones_hz)
-        self._say_of_air(f"The machine's own tones: {tones} Hz." if tones else "No tones are learnt.", "muted")
+        self._say_of_air(
+            f"The machine's own tones: {tones} Hz."
+            if tones
+            else "The machine's own tones are not known. One might be taken for chatter.",
+            "muted",
+        )
         self.forget.setEnabled(bool(tones))
         if _wiring(job) != _wiring(before):
             self._listen()
@@ -154,9 +127,8 @@ class SetupPage(QWidget):
         self.listener.stop()
 
     def _show_sensors(self) -> None:
-        device = self.input.device
         for card, sensor in zip(self.cards, self._job.sensor, strict=True):
-            card.show_sensor(sensor, ni=device is not None and device.kind == "NI-DAQmx")
+            card.show_sensor(sensor, volts=self.input.range_v(sensor), ni=self.input.is_ni)
 
     def _listen(self) -> None:
         self.listener.stop()
@@ -167,10 +139,8 @@ class SetupPage(QWidget):
             self.listener.start(self.input.source(), self._job.sensor)
 
     def _go_quiet(self, error: str) -> None:
-        if self._take:
-            self._take.say("The input stopped before the measurement was done.", "error")
-        self._info = self._take = None
-        self._measuring.cancel()
+        self._info = None
+        self._taker.abandon()
         self._say(error, "error")
         for card in self.cards:
             card.show_level(None)
@@ -178,7 +148,7 @@ class SetupPage(QWidget):
 
     def _enable(self) -> None:
         for button in (self.start, self.air_run, *(card.calibrate for card in self.cards)):
-            button.setEnabled(self._info is not None and self._take is None)
+            button.setEnabled(self._info is not None and not self._taker.busy)
 
     def _say(self, text: str, role: theme.Role) -> None:
         self.state.setText(text)
@@ -192,29 +162,14 @@ class SetupPage(QWidget):
         if self._info is None:
             self._info = info
             self._enable()
-            self._look_at_disk()
+            self.storage.show_room(info)
         if self.listener.capture and self.listener.capture.fault:
             self._say(self.listener.capture.fault, "error")
         else:
             self._say(" ".join((f"Listening to {info.name} at {info.rate_hz:g} Hz.", *info.notes)), "muted")
         for card, signal in zip(self.cards, block.T, strict=True):
             card.show_level(measure_level(signal, clip_level=info.clip_level))
-        if take := self._take:
-            take.blocks.append(block[:, take.column])
-            left_s = take.seconds - sum(map(len, take.blocks)) / info.rate_hz
-            take.say(f"Listening… {max(left_s, 0):.0f} s", "body")
-            if left_s <= 0:
-                self._measured, self._take = take, None
-                self._measuring.run(lambda: take.work(np.concatenate(take.blocks), info))
-                self._enable()
-
-    def _use_measurement(self, result: object) -> None:
-        assert self._measured
-        self._measured.use(result)
-
-    def _refuse_measurement(self, text: str) -> None:
-        assert self._measured
-        self._measured.say(text, "error")
+        self._taker.hear(block, info)
 
     def _start_calibration(self, column: int, rms: float) -> None:
         def work(signal: FloatArray, info: SourceInfo) -> float:
@@ -223,8 +178,7 @@ class SetupPage(QWidget):
         def use(full_scale: float) -> None:
             self._set_sensor(column, {"full_scale": float(f"{full_scale:.4g}")})
 
-        self._take = Take(column, CALIBRATION_S, work, use, self.cards[column].say)
-        self._enable()
+        self._taker.start(Take(column, CALIBRATION_S, work, use, self.cards[column].say))
 
     def _start_air_run(self) -> None:
         def work(signal: FloatArray, info: SourceInfo) -> tuple[float, ...]:
@@ -232,10 +186,8 @@ class SetupPage(QWidget):
 
             return learn_tones(signal, rate_hz=info.rate_hz)
 
-        self._take = Take(
-            next(iter(self._job.vibration_columns), 0), AIR_RUN_S, work, self._set_tones, self._say_of_air
-        )
-        self._enable()
+        column = next(iter(self._job.vibration_columns), 0)
+        self._taker.start(Take(column, AIR_RUN_S, work, self._set_tones, self._say_of_air))
 
     def _set_tones(self, tones_hz: tuple[float, ...]) -> None:
         self._change(
@@ -254,17 +206,6 @@ class SetupPage(QWidget):
         self.set_job(job)
         self.job_changed.emit(job)
 
-    def _choose_folder(self) -> None:
-        if name := QFileDialog.getExistingDirectory(self, "Where runs are kept", self.folder.text()):
-            self.folder.setText(name)
-            settings().setValue("setup/folder", name)
-            self._look_at_disk()
-
-    def _look_at_disk(self) -> None:
-        if self._info is not None:
-            per_hour = 3600 * SAMPLE.itemsize * self._info.rate_hz * len(self._info.channels)
-            self._disk.run(partial(_room, Path(self.folder.text()), per_hour))
-
     def _start(self) -> None:
         self.input.remember()
         self.listener.stop()
@@ -274,20 +215,14 @@ class SetupPage(QWidget):
     def _hand_over(self) -> None:
         if self.listener.released:
             self._handover.stop()
-            folder = new_run_folder(self._job.name or "live", Path(self.folder.text()))
-            self.start_requested.emit(
-                Plan(self.input.source(), self._job, folder, keep_air=not self.only_cuts.isChecked())
-            )
+            folder = new_run_folder(self._job.name or "live", self.storage.folder)
+            keep_air = not self.storage.only_cuts.isChecked()
+            self.start_requested.emit(Plan(self.input.source(), self._job, folder, keep_air=keep_air))
 
 
 def _wiring(job: Job) -> list[tuple[object, ...]]:
     """What an open input depends on."""
     return [(sensor.kind, sensor.name, sensor.channel, sensor.range_v, sensor.iepe) for sensor in job.sensor]
-
-
-def _room(folder: Path, bytes_per_hour: float) -> str:
-    free = shutil.disk_usage(next((path for path in (folder, *folder.parents) if path.exists()), folder)).free
-    return f"Each run gets a folder of its own. The disk has room for {free / bytes_per_hour:.0f} hours of raw samples."
 
 
 def _summary(job: Job) -> str:

@@ -9,7 +9,6 @@ from PySide6.QtWidgets import QCheckBox, QFrame, QGridLayout, QHBoxLayout, QLine
 from engine.dsp.level import FLOOR_DB, Level
 from engine.formats.units import si_factor
 from engine.job import Sensor
-from engine.sources.nidaq import DEFAULT_RANGE_V
 from gui import theme
 from gui.job_fields import Field
 
@@ -19,13 +18,13 @@ SILENT_DB = -110.0  # Below any converter's own noise.
 PEAK_FALL_DB = 1.0  # Per block.
 CLIP_HOLD = 20  # Blocks: long enough to read after a single tap.
 NUMBER, CHANNEL = Field("", ""), Field("", "", kind="channel")
-# The unit on a sensor's data sheet, the SI unit, and the RMS value that the usual calibrator gives.
+# The unit on a sensor's data sheet, and the RMS value in SI units that the usual calibrator gives.
 UNITS = {
-    "accelerometer": ("g", "m/s²", "9.81"),
-    "microphone": ("Pa", "Pa", "1"),
-    "displacement": ("µm", "m", "1e-5"),
-    "velocity": ("mm/s", "m/s", "0.01"),
-    "force": ("N", "N", ""),
+    "accelerometer": ("g", "9.81"),
+    "microphone": ("Pa", "1"),
+    "displacement": ("µm", "1e-5"),
+    "velocity": ("mm/s", "0.01"),
+    "force": ("N", ""),
 }
 
 
@@ -56,7 +55,8 @@ class SensorCard(QFrame):
     def __init__(self, number: int, sensor: Sensor) -> None:
         super().__init__()
         self.setProperty("role", "card")
-        sheet_unit, self._si_unit, usual = UNITS.get(sensor.kind, ("", "", ""))
+        sheet_unit, usual = UNITS.get(sensor.kind, ("", ""))
+        self._si_unit = sensor.si_unit
         self._si_per_unit = si_factor(sheet_unit) or 1.0
         self._clip_hold = 0
         self.meter = Meter()
@@ -87,7 +87,7 @@ class SensorCard(QFrame):
         fields = [("Channel", self.channel), ("Input range (V)", self.range_v)]
         if sheet_unit:
             fields.append((f"Sensitivity (mV per {sheet_unit})", self.sensitivity))
-            fields.append((f"Or a tone of ({self._si_unit} RMS)", self.tone))
+            fields.append((f"Or a calibrator ({self._si_unit} RMS)", self.tone))
             layout.addWidget(self.calibrate, 2, 4)
             layout.addWidget(self.iepe, 2, 5)
         for column, (title, line) in enumerate(fields):
@@ -97,8 +97,7 @@ class SensorCard(QFrame):
         layout.addWidget(self.status, 3, 0, 1, 6)
         self.show_level(None)
 
-    def show_sensor(self, sensor: Sensor, *, ni: bool) -> None:
-        volts = sensor.range_v or (DEFAULT_RANGE_V if ni else None)
+    def show_sensor(self, sensor: Sensor, *, volts: float | None, ni: bool) -> None:
         self.channel.setText(str(sensor.channel))
         self.range_v.setText(NUMBER.text(volts, False))
         sensitivity = 1000 * volts * self._si_per_unit / sensor.full_scale if volts and sensor.full_scale else None
@@ -109,7 +108,7 @@ class SensorCard(QFrame):
         if sensor.full_scale:
             self.say(f"Full scale is {sensor.full_scale:g} {self._si_unit}. Calibrate again after a change of gain.")
         else:
-            self.say("Not calibrated. Frequency, damping and chatter do not need it." * bool(self._si_unit))
+            self.say("Not calibrated. Only stiffness and levels in physical units need it." * bool(self._si_unit))
 
     def show_level(self, level: Level | None) -> None:
         meter = self.meter

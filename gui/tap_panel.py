@@ -6,33 +6,29 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pydantic import ValidationError
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QCloseEvent, QHideEvent
 from PySide6.QtWidgets import (
     QComboBox,
-    QFileDialog,
     QHBoxLayout,
     QListWidget,
-    QPushButton,
     QTabWidget,
     QVBoxLayout,
     QWidget,
 )
 
 from engine.arrays import FloatArray
-from engine.dsp.frf import DERIVATIVES
 from engine.dsp.hits import Hit, Verdict
+from engine.errors import WallwatchError
 from engine.estimation.estimates import ModeEstimate
+from engine.estimation.tap_use import with_modes
 from engine.estimation.update import Update
 from engine.job import Job, Sensor
-from engine.sources.nidaq import DEFAULT_RANGE_V
 from engine.sources.source import SourceInfo
 from gui import theme
 from gui.background import Background
-from gui.job_fields import Field, Form, Table
-from gui.settings import settings
-from gui.setup_input import InputPicker, Listener
+from gui.setup_input import Listener
+from gui.tap_inputs import FileInput, LiveInput, file_settings
 from gui.tap_results import TapResults
 
 if TYPE_CHECKING:
@@ -46,18 +42,6 @@ PURPOSES = {
     "tool": ("The tool", "Stop the spindle. Put the sensor on the tool's tip and tap opposite it, across the feed."),
     "check": ("The wall after the cut, to check the tracking", "Stop the spindle and tap the wall before unclamping."),
 }
-HAMMER = (
-    Field("channel", "Hammer's channel", kind="channel", hint="no hammer"),
-    Field("sensitivity", "Its sensitivity", "mV/N", hint="unknown", tip="Needed only for the stiffness"),
-)
-FILES = (
-    Field("channel", "Response's channel", kind="channel", hint="the first"),
-    Field("force_channel", "Hammer's channel", kind="channel", hint="recognised"),
-    Field("rate_hz", "Sample rate", "Hz", hint="the file's"),
-    Field("sensor", "Response is", choices=("", *DERIVATIVES, "microphone"), tip="If the file's unit does not say"),
-    Field("response_scale", "Response at 1", "SI", hint="the file's unit"),
-    Field("force_scale", "Force at 1", "N", hint="the file's unit"),
-)
 
 
 class TapPanel(QWidget):
@@ -72,35 +56,18 @@ class TapPanel(QWidget):
         self._live: LiveTaps | None = None
         self._sensors: tuple[Sensor, ...] = ()
         self._polls = 0
-        self.hammer: Table = {}
-        for field in HAMMER:
-            if value := field.value(str(settings().value(f"tap/{field.key}", "")), False):
-                self.hammer[field.key] = value
-        self.file_options: Table = {}
 
         self.purpose = QComboBox()
         for key, (title, _) in PURPOSES.items():
             self.purpose.addItem(title, key)
         self.purpose.currentIndexChanged.connect(self._repurpose)
         self._how = theme.label(role="muted", wrap=True)
-        self.input = InputPicker()
-        self._sensor_text = theme.label(role="muted", wrap=True)
-        self.start = theme.primary_button("Start tapping")
-        self.start.clicked.connect(self._start_or_finish)
-        choose = QPushButton("Open recordings or a frequency response…")
-        choose.clicked.connect(self._choose_files)
+        self.input, self.files = LiveInput(), FileInput()
+        self.input.start.clicked.connect(self._start_or_finish)
+        self.files.chosen.connect(self.open_files)
         ways = QTabWidget()
-        for title, parts in (
-            ("Live", (self.input, self._sensor_text, Form("", HAMMER, self.hammer, False), self.start)),
-            ("From files", (Form("", FILES, self.file_options, False), choose)),
-        ):
-            page = QWidget()
-            column = QVBoxLayout(page)
-            column.setContentsMargins(0, 6, 0, 0)
-            for part in parts:
-                column.addWidget(part)
-            column.addStretch()
-            ways.addTab(page, title)
+        ways.addTab(self.input, "Live")
+        ways.addTab(self.files, "From files")
         self.taps = QListWidget()
         self.taps.setWordWrap(True)
         self.taps.setMinimumHeight(60)
@@ -114,7 +81,7 @@ class TapPanel(QWidget):
         steps.setFixedWidth(26 * self.fontMetrics().height())
         left = QVBoxLayout(steps)
         left.setContentsMargins(0, 0, 6, 0)
-        for step in ("1  What to tap", self.purpose, self._how, "2  Tap it", ways, self.taps, self.use):
+        for step in ("1  What to tap", self.purpose, self._how, "2  Tap it", ways, "3  The taps", self.taps, self.use):
             left.addWidget(theme.label(step, "heading") if isinstance(step, str) else step, int(step is self.taps))
         right = QVBoxLayout()
         right.addWidget(self.prompt)
@@ -133,14 +100,11 @@ class TapPanel(QWidget):
         self._fitting = Background(self)
         self._fitting.done.connect(self._show_final)
         self._fitting.failed.connect(self._fail)
-        self.set_job(self._job)
         self._begin("Tap test")
 
     def set_job(self, job: Job) -> None:
         self._job = job
-        sensor = self._sensor()
-        calibrated = "calibrated" if sensor.full_scale else "not calibrated"
-        self._sensor_text.setText(f"The job's {sensor.kind} on channel {sensor.channel}, {calibrated}.")
+        self.input.set_job(job)
 
     def show_update(self, update: Update) -> None:
         self._tracked = update.modes
@@ -148,17 +112,13 @@ class TapPanel(QWidget):
             self._repurpose()
 
     def open_files(self, paths: Sequence[Path]) -> None:
-        options = dict(self.file_options)
+        options = dict(self.files.options)
         self._begin("Reading…")
-        for field in FILES:
-            if field.kind == "number" and not field.choices and not field.positive(options.get(field.key, 1)):
-                self._fail(f"{field.title} must be a number above 0.")
-                return
 
         def read() -> tuple[TapResult, list[Hit]]:
-            from engine.runs.taps import TapSettings, tap_files
+            from engine.runs.taps import tap_files
 
-            return tap_files(paths, TapSettings(**options))
+            return tap_files(paths, file_settings(options))
 
         self._fitting.run(read)
 
@@ -168,15 +128,6 @@ class TapPanel(QWidget):
 
     def closeEvent(self, event: QCloseEvent) -> None:
         self._stop()
-
-    def _sensor(self) -> Sensor:
-        return next((self._job.sensor[column] for column in self._job.vibration_columns), Sensor())
-
-    def _choose_files(self) -> None:
-        names, _ = QFileDialog.getOpenFileNames(self, "Open taps", str(settings().value("tap/folder", "")))
-        if names:
-            settings().setValue("tap/folder", str(Path(names[0]).parent))
-            self.open_files([Path(name) for name in names])
 
     def _begin(self, prompt: str) -> None:
         self._stop()
@@ -189,37 +140,22 @@ class TapPanel(QWidget):
         self.listener.stop()
         self._looking.cancel()
         self._sensors, self._live = (), None
-        self.start.setText("Start tapping")
+        self.input.start.setText("Start tapping")
 
     def _start_or_finish(self) -> None:
         if self._sensors:
             self._finish("")
             return
-        device, sensor = self.input.device, self._sensor()
-        if device is None:
-            self._complain("Choose an input first.")
+        try:
+            sensors = self.input.sensors()
+        except WallwatchError as error:
+            self._complain(str(error))
             return
-        sensors = [sensor]
-        if "channel" in self.hammer:
-            volts = sensor.range_v or (DEFAULT_RANGE_V if device.kind == "NI-DAQmx" else None)
-            sensitivity = self.hammer.get("sensitivity")
-            try:
-                newtons = 1000 * volts / sensitivity if volts and sensitivity else None
-                channel = self.hammer["channel"]
-                sensors.append(Sensor(channel=channel, kind="force", full_scale=newtons, range_v=volts, iepe=True))
-            except (TypeError, ValidationError):
-                self._complain("The hammer's channel counts from 1, and its sensitivity is a number above 0.")
-                return
-            if channel == sensor.channel:
-                self._complain("The hammer and the sensor need a channel each.")
-                return
-        for field in HAMMER:
-            settings().setValue(f"tap/{field.key}", str(self.hammer.get(field.key, "")))
         self.input.remember()
         self._begin("Opening the input…")
-        self._sensors = tuple(sensors)
-        self.listener.start(self.input.source(), self._sensors)
-        self.start.setText("Finish")
+        self._sensors = sensors
+        self.listener.start(self.input.picker.source(), sensors)
+        self.input.start.setText("Finish")
 
     def _hear(self, block: FloatArray, info: SourceInfo) -> None:
         if self._live is None:
@@ -287,8 +223,6 @@ class TapPanel(QWidget):
         self.use.setEnabled(self.results.result is not None and not self._sensors)
 
     def _use(self) -> None:
-        from engine.estimation.tap import with_modes
-
         if not (modes := self.results.chosen):
             self._complain("Tick at least one mode.")
             return

@@ -9,6 +9,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTableWidget, QTableWidgetItem, QVBoxLayout, QWidget
 
 from engine.estimation.estimates import Interval, ModeEstimate
+from engine.estimation.tap_use import main_modes, match_tracked
 from engine.runs.numbers import UNKNOWN, range_text, value_text
 from gui import theme
 from gui.response_plot import ResponsePlot
@@ -18,6 +19,11 @@ if TYPE_CHECKING:
 
 OWN = ("Mode", "Frequency (Hz)", "Damping (%)", "Stiffness (N/µm)", "Peak (%)")
 COMPARED = ("Tracked frequency (Hz)", "Tracked damping (%)")
+GUIDE = (
+    "Press Start tapping and give a few light, sharp taps, or open files.\n"
+    "Any small hammer will do. One with a force sensor also gives the stiffness.\n"
+    "The response and its modes appear here after the first good tap."
+)
 
 
 class TapResults(QWidget):
@@ -35,11 +41,14 @@ class TapResults(QWidget):
         self.table.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
         self.table.setSelectionMode(QAbstractItemView.SelectionMode.NoSelection)
         self.notes = theme.label(role="muted", wrap=True)
+        self._guide = theme.label(GUIDE, "muted", wrap=True)
+        self._guide.setAlignment(Qt.AlignmentFlag.AlignCenter)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self.plot, 2)
         layout.addWidget(self.table, 1)
         layout.addWidget(self.notes)
+        layout.addWidget(self._guide, 1)
         self.show_result(None, None)
 
     @property
@@ -54,12 +63,11 @@ class TapResults(QWidget):
         self.table.setRowCount(len(result.modes) if result else 0)
         for column in range(len(OWN), len(OWN + COMPARED)):
             self.table.setColumnHidden(column, tracked is None)
+        for part in (self.plot, self.table, self.notes):
+            part.setVisible(result is not None)
+        self._guide.setVisible(result is None)
         if result is None:
-            self.plot.clear()
-            self.notes.setText("The response and its modes appear here after the first good tap.")
             return
-        from engine.estimation.tap import main_modes, match_tracked
-
         title = "Response per force (dB)" if result.per_force else "Ring-down spectrum (dB)"
         self.plot.show_response(result.response, (result.response.frequency_hz, result.fitted), title)
         main = main_modes(result.modes)

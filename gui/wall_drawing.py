@@ -14,6 +14,7 @@ from gui import theme
 MARGIN = 14
 SUPPORT = 7  # The depth of an edge's hatching, in pixels.
 MARKER = 8
+LEAST_PATCH = 4  # Pixels. A shallow first pass would not be seen at its true height.
 MOST_ASPECT = 6.0  # A longer wall is drawn shortened, or its shape could not be seen.
 CENTRED = Qt.AlignmentFlag.AlignCenter
 
@@ -89,14 +90,13 @@ class WallDrawing(QWidget):
                 return
             face, line = self._face(), self.fontMetrics().height()
             painter.setPen(QColor(c.text) if scene.shape is None else theme.mode_colour(scene.mode))
-            painter.drawText(QRectF(0, face.top() - MARGIN - line + 3, self.width(), line), CENTRED, scene.title)
+            title = self.fontMetrics().elidedText(scene.title, Qt.TextElideMode.ElideRight, self.width())
+            painter.drawText(QRectF(0, face.top() - MARGIN - line + 3, self.width(), line), CENTRED, title)
             if scene.shape is None:
                 painter.fillRect(face, QColor(c.line))
             else:
                 painter.drawImage(face, _image(scene.shape, scene.mode))
-            for u0, u1, v0, v1 in scene.removed:
-                patch = QRectF(self.point(u0, v1), self.point(u1, v0))
-                painter.fillRect(patch, QBrush(QColor(c.muted), Qt.BrushStyle.Dense6Pattern))
+            self._draw_removed(painter)
             self._draw_edges(painter, face, scene.job.wall)
             self._draw_strokes(painter)
             self._draw_markers(painter)
@@ -109,6 +109,19 @@ class WallDrawing(QWidget):
         face = QRectF(0, 0, height * aspect, height)
         face.moveCenter(room.center())
         return face
+
+    def _draw_removed(self, painter: QPainter) -> None:
+        """Dotted over a shape, which must show through. Without one, a lighter patch leaves the path clear."""
+        c = theme.colours()
+        brush = (
+            QBrush(QColor(c.window))
+            if self.scene.shape is None
+            else QBrush(QColor(c.text), Qt.BrushStyle.Dense6Pattern)
+        )
+        for u0, u1, v0, v1 in self.scene.removed:
+            patch = QRectF(self.point(u0, v1), self.point(u1, v0))
+            patch.setHeight(max(patch.height(), LEAST_PATCH))
+            painter.fillRect(patch, brush)
 
     def _draw_edges(self, painter: QPainter, face: QRectF, wall: Wall) -> None:
         """A clamped edge is hatched, as on a drawing, and a simply supported one has a dashed line beside it."""
@@ -130,7 +143,7 @@ class WallDrawing(QWidget):
                 painter.drawLine(a + outward / 2, b + outward / 2)
 
     def _draw_strokes(self, painter: QPainter) -> None:
-        painter.setPen(QPen(QColor(theme.colours().accent), 2))
+        painter.setPen(QPen(QColor(theme.colours().accent), 1.5))
         previous = None
         for start, end in self.scene.strokes:
             a, b = self.point(*start), self.point(*end)

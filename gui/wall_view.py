@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from PySide6.QtGui import QResizeEvent, QShowEvent
+from PySide6.QtGui import QPalette, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QGridLayout, QVBoxLayout, QWidget
 
 from engine.estimation.update import Update
@@ -22,7 +23,15 @@ MOST_SHAPES = 6
 NEAR_NODE = 0.15  # A sensor there gets 2 % of the power that the best spot would.
 U, V = np.linspace(0, 1, 64), np.linspace(0, 1, 32)
 NO_WALL = "Enter the wall's size in the job to see its mode shapes."
-KEY = "Colour moves against grey.  ① sensor  ▼ tool  ░ metal removed"
+KEY = "Colour and grey move opposite ways.  ① sensor"
+CUT_KEY = "  ▼ tool  ░ metal removed"
+AS_DRAWN = "  Shapes are the drawing's: a saved run does not keep them."
+
+
+class Shapes(NamedTuple):
+    scenes: list[Scene]  # One for each mode.
+    unseen: Sequence[int] = ()  # The modes that no sensor feels.
+    key: str = ""
 
 
 class WallView(QWidget):
@@ -33,11 +42,13 @@ class WallView(QWidget):
         self._shown = 1
         self.drawings = [WallDrawing() for _ in range(count)]
         self.warning = theme.label(role="warning", wrap=True)
-        self._key = theme.label(KEY, "muted", wrap=True)
+        self._key = theme.label(role="muted", wrap=True)
+        self.setBackgroundRole(QPalette.ColorRole.Base)
+        self.setAutoFillBackground(True)
         self._grid = QGridLayout()
         self._grid.setSpacing(0)
         layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setContentsMargins(4, 0, 4, 4)
         layout.addLayout(self._grid, 1)
         layout.addWidget(self.warning)
         layout.addWidget(self._key)
@@ -74,10 +85,10 @@ class WallView(QWidget):
             self._background.run(lambda: _scenes(job, None, None))
 
     def _say(self, text: str) -> None:
-        self._show(([Scene(Job(), text)], []))
+        self._show(Shapes([Scene(Job(), text)]))
 
-    def _show(self, result: tuple[list[Scene], list[int]]) -> None:
-        scenes, unseen = result
+    def _show(self, shapes: Shapes) -> None:
+        scenes, unseen, key = shapes
         for drawing, scene in zip(self.drawings, scenes, strict=False):
             drawing.show_scene(scene)
         shown = min(len(scenes), len(self.drawings))
@@ -85,7 +96,7 @@ class WallView(QWidget):
         names = ("modes " if len(unseen) > 1 else "mode ") + ", ".join(map(str, unseen))
         self.warning.setText(f"⚠ The sensor is near a node of {names}. Move it to where the shape is darker.")
         self.warning.setVisible(bool(unseen))
-        self._key.setVisible(scenes[0].shape is not None)
+        self._key.setText(key)
         if shown != self._shown or not self._grid.count():
             self._shown = shown
             self._arrange()
@@ -104,20 +115,20 @@ class WallView(QWidget):
             drawing.setVisible(i < self._shown)
 
 
-def _scenes(job: Job, belief: Belief | None, update: Update | None) -> tuple[list[Scene], list[int]]:
-    """One scene per mode, and the modes that no sensor feels. Without a belief, the shapes are the drawing's."""
+def _scenes(job: Job, belief: Belief | None, update: Update | None) -> Shapes:
+    """Without a belief, the shapes are the drawing's."""
     from engine.estimation.belief import Belief
 
     as_drawn = belief is None
     belief = belief or Belief.of(job)
     shapes = belief.shapes(U, V)
     if shapes is None or not len(shapes):
-        return [Scene(Job(), NO_WALL)], []
+        return Shapes([Scene(Job(), NO_WALL)])
     if update is None:
         drawn_hz = np.median(belief.draws(256, np.random.default_rng(0)).frequency_hz, axis=0)
         labels = {n: f"about {float(f'{hz:.2g}'):g} Hz" for n, hz in zip(belief.numbers, drawn_hz, strict=True)}
     else:
-        labels = {m.number: f"{value_text(m.frequency_hz)} Hz" + as_drawn * ", shape as drawn" for m in update.modes}
+        labels = {m.number: f"{value_text(m.frequency_hz)} Hz" for m in update.modes}
     removed = tuple(patch[:4] for patch in belief.removed)
     tool = update.tool_position if update else None
     scenes = [
@@ -126,7 +137,7 @@ def _scenes(job: Job, belief: Belief | None, update: Update | None) -> tuple[lis
         if np.abs(shape).max() > 0
     ]
     strength = belief.sensor_strength
-    felt = (
-        np.ones(len(shapes)) if strength is None else strength[job.vibration_columns].max(axis=0, initial=0)
-    )  # NaN for one off the wall.
-    return scenes, [n for n, share in zip(belief.numbers, felt, strict=True) if share < NEAR_NODE]
+    # NaN for a sensor that is not on the wall.
+    felt = np.ones(len(shapes)) if strength is None else strength[job.vibration_columns].max(axis=0, initial=0)
+    unseen = [n for n, share in zip(belief.numbers, felt, strict=True) if share < NEAR_NODE]
+    return Shapes(scenes, unseen, KEY + ("" if update is None else AS_DRAWN if as_drawn else CUT_KEY))

@@ -42,7 +42,7 @@ def tap(
     ] = None,
 ) -> None:
     """Find modes from a tap test, with or without a hammer channel."""
-    from engine.estimation.tap import main_modes, with_modes
+    from engine.estimation.tap_use import main_modes, with_modes
     from engine.job import Job, load_job, save_job
     from engine.runs.taps import TapSettings, tap_files
 

@@ -1,9 +1,8 @@
-"""The tap test: from hits or a measured frequency response to modes with intervals, and from those to the job."""
+"""The tap test: from hits or a measured frequency response to modes with intervals."""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 
@@ -11,11 +10,10 @@ from engine.arrays import FloatArray
 from engine.dsp.frf import DERIVATIVES, Response, h1, line_noise
 from engine.dsp.hits import Hit, Verdict
 from engine.errors import WallwatchError
-from engine.estimation.estimates import Interval, ModeEstimate
+from engine.estimation.estimates import Interval
 from engine.estimation.intervals import interval_around
 from engine.estimation.modal_fit import PoleFit, fit_poles, refit_once
 from engine.estimation.modal_model import Spectra
-from engine.job import Job, Mode
 
 BAND_HZ = (8.0, 12_000.0)  # Modes from 20 Hz to 10 kHz, with room for their flanks.
 LEAST_LINES = 24
@@ -29,9 +27,6 @@ SYSTEMATIC = 0.01  # Of a mode's half width: damping is never viscous to better 
 CALIBRATION_ERROR = 0.03  # The standard error of a hammer's and a sensor's sensitivities together.
 MOST_RECORDS = 4  # Ring-downs are condensed into this many, which hold all that is independent in them.
 MOST_COMPARED = 12
-JOB_MODES = 8
-
-Target = Literal["wall", "tool"]
 
 
 @dataclass(frozen=True)
@@ -109,41 +104,6 @@ def fit_response(responses: Sequence[Response], *, calibration: Calibration | No
     stated = responses[0].coherence if len(responses) == 1 else None
     coherence = None if stated is None else stated[first][lines]
     return TapResult(modes, Response(f, mean[0], coherence), np.abs(fit.fitted[0]), len(values), True, (note,))
-
-
-def main_modes(modes: Sequence[TapMode]) -> list[TapMode]:
-    """Those worth putting in a job: the most flexible ones, in order of frequency."""
-    strongest = sorted(modes, key=lambda mode: mode.strength / mode.frequency_hz.value)[-JOB_MODES:]
-    return [mode for mode in modes if mode in strongest]
-
-
-def with_modes(job: Job, modes: Sequence[TapMode], target: Target) -> Job:
-    """The job with these as its wall's modes before cutting, or as its tool's."""
-    typed = tuple(
-        Mode(
-            frequency_hz=float(f"{mode.frequency_hz.value:.6g}"),
-            damping_ratio=float(f"{mode.damping_ratio.value:.3g}"),
-            stiffness_n_per_um=mode.stiffness_n_per_m and float(f"{mode.stiffness_n_per_m.value / 1e6:.3g}"),
-        )
-        for mode in modes
-    )
-    if target == "wall":
-        return job.model_copy(update={"mode": typed})
-    return job.model_copy(update={"tool": job.tool.model_copy(update={"mode": typed})})
-
-
-def match_tracked(modes: Sequence[TapMode], tracked: Sequence[ModeEstimate]) -> list[ModeEstimate | None]:
-    """For each tapped mode the tracked one within 10 % of it, nearest pairs first and each used once."""
-    pairs = sorted(
-        (abs(np.log(estimate.frequency_hz.value / mode.frequency_hz.value)), i, j)
-        for i, mode in enumerate(modes)
-        for j, estimate in enumerate(tracked)
-    )
-    chosen: dict[int, int] = {}
-    for distance, i, j in pairs:
-        if distance < 0.1 and i not in chosen and j not in chosen.values():
-            chosen[i] = j
-    return [tracked[chosen[i]] if i in chosen else None for i in range(len(modes))]
 
 
 def _why_none(hits: Sequence[Hit]) -> str:

@@ -7,8 +7,9 @@ from engine.dsp.hits import find_hits
 from engine.errors import WallwatchError
 from engine.estimation.estimates import ModeEstimate, Status
 from engine.estimation.intervals import interval_around
-from engine.estimation.tap import Calibration, fit_hits, fit_response, match_tracked
+from engine.estimation.tap import Calibration, fit_hits, fit_response
 from engine.estimation.tap_live import LiveTaps
+from engine.estimation.tap_use import match_tracked
 
 RATE_HZ = 25_600
 WALL = [(1860, 0.019, 3e6), (2400, 0.0017, 5e6), (4020, 0.001, 2e7)]

@@ -29,6 +29,10 @@ def test_the_chosen_channel_is_previewed_and_handed_over(opened):
     assert (dialog.result(), dialog.channel, dialog.recording.rate_hz) == (1, 2, 5000)
 
 
+def test_the_first_channel_with_a_unit_of_vibration_is_offered(opened):
+    assert opened(x=VALUES[:, 0], x_unit="N", y=VALUES[:, 1], y_unit="g", fs=5000).channel == 2
+
+
 def test_a_missing_rate_must_be_typed_and_the_last_one_typed_counts(opened, qtbot):
     dialog = opened(x=VALUES[:, 0])
     assert dialog.recording is None and not dialog.analyse.isEnabled()

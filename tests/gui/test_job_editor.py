@@ -87,6 +87,12 @@ def test_a_bad_value_is_named_and_neither_applied_nor_saved(qtbot, editor, tmp_p
     type_in(qtbot, editor, "spindle_rpm", text)
     assert not editor.save(tmp_path / "job.toml")
     assert "spindle_rpm" in editor.problem.text() and editor.job == FULL and not list(tmp_path.iterdir())
+    assert [line.objectName() for line in editor.findChildren(QLineEdit) if line.styleSheet()] == ["spindle_rpm"]
+
+
+def test_a_sensor_shows_only_the_fields_of_its_kind(editor):
+    editor.set_job(FULL)
+    assert [line.isHidden() for line in editor.tabs.findChildren(QLineEdit, "bandwidth_hz")] == [True, False]
 
 
 def test_changes_are_not_dropped_unasked(qtbot, editor, monkeypatch):

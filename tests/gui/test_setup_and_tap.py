@@ -69,13 +69,13 @@ def test_set_up_meters_calibrates_learns_tones_and_starts(qtbot, plug_in):
     for button in (page.cards[0].calibrate, page.air_run):
         with qtbot.waitSignal(page.job_changed, timeout=PATIENCE_MS):
             button.click()
-    page.only_cuts.setChecked(True)
+    page.storage.only_cuts.setChecked(True)
     with qtbot.waitSignal(page.start_requested, timeout=PATIENCE_MS) as signal:
         page.start.click()
     (plan,) = signal.args
     assert plan.job.sensor[0].full_scale == pytest.approx(9.81 * np.sqrt(2) / 0.1, rel=0.005)
     assert plan.job.machine.tones_hz == pytest.approx([159.2], abs=0.2)
-    assert not plan.keep_air and str(plan.folder.parent) == page.folder.text() and page.listener.released
+    assert not plan.keep_air and plan.folder.parent == page.storage.folder and page.listener.released
 
 
 def test_a_data_sheet_sensitivity_gives_the_full_scale(qtbot, plug_in):
@@ -102,10 +102,10 @@ def test_the_last_settings_come_back_and_a_missing_device_is_not_replaced(qtbot,
     plug_in(tone())
     page = listening(qtbot)
     qtbot.keyClick(page.input.devices, Qt.Key.Key_Down)
-    page.only_cuts.setChecked(True)
+    page.storage.only_cuts.setChecked(True)
     page.close()
     again = listening(qtbot)
-    assert again.input.device.name == "USB" and again.only_cuts.isChecked()
+    assert again.input.device.name == "USB" and again.storage.only_cuts.isChecked()
     settings().setValue("input/device", "Gone")
     third = shown(qtbot, SetupPage())
     qtbot.waitUntil(lambda: "Gone" in third.input.problem.text(), timeout=PATIENCE_MS)
@@ -129,10 +129,10 @@ def test_live_taps_become_the_tools_modes(qtbot, plug_in):
     plug_in(taps())
     panel = shown(qtbot, TapPanel())
     panel.set_job(Job(name="Rib", sensor=(Sensor(full_scale=4000, range_v=1),)))
-    panel.hammer.update(channel=2, sensitivity=2)
+    panel.input.hammer.update(channel=2, sensitivity=2)
     panel.purpose.setCurrentText("The tool")
-    qtbot.waitUntil(lambda: panel.input.device is not None, timeout=PATIENCE_MS)
-    panel.start.click()
+    qtbot.waitUntil(lambda: panel.input.picker.device is not None, timeout=PATIENCE_MS)
+    panel.input.start.click()
     qtbot.waitUntil(lambda: panel.prompt.text() == "2 modes from 5 good taps", timeout=PATIENCE_MS)
     assert "double hit" in panel.taps.item(1).text() and panel.listener.capture is None
     with qtbot.waitSignal(panel.job_changed) as signal:
@@ -156,6 +156,15 @@ def test_a_tap_after_the_cut_is_shown_against_the_tracked_modes(qtbot, plug_in):
     assert table.item(1, 5).text() == "not tracked" and not panel.use.isVisible()
 
 
+def test_a_hammers_sensitivity_is_refused_without_the_inputs_range(qtbot, plug_in):
+    plug_in(taps())
+    panel = shown(qtbot, TapPanel())
+    panel.input.hammer.update(channel=2, sensitivity=2)
+    qtbot.waitUntil(lambda: panel.input.picker.device is not None, timeout=PATIENCE_MS)
+    panel.input.start.click()
+    assert "input's range" in panel.problem.text() and panel.listener.released
+
+
 def test_a_file_without_taps_says_so(qtbot, plug_in):
     path = plug_in(tone()[:RATE_HZ])
     panel = shown(qtbot, TapPanel())
@@ -166,7 +175,7 @@ def test_a_file_without_taps_says_so(qtbot, plug_in):
 
 def test_the_response_panel_shows_filled_lines_apart_and_a_dropped_update(qtbot):
     panel = shown(qtbot, ResponsePanel())
-    assert "Add a force sensor" in panel.status.text()
+    assert "Add a force sensor" in panel.hint.text() and not panel.plot.isVisible()
     f = np.array([500.0, 1000, 1500])
     response = Response(f, np.full(3, 1e-6 + 0j), np.full(3, 0.9))
     good = ForceResponse(response, f > 1000, response.values, 0.9, True, True, {1: interval_around(3.1e6, 0.05)})
