@@ -11,12 +11,16 @@ from typing import get_args
 
 import numpy as np
 
-from benchmarks.examples import MARK_COLUMNS, add_example_options, mark_cells, print_header, print_row, simulated
+from benchmarks.examples import MARK_COLUMNS, add_example_options, mark_cells, simulated
+from benchmarks.tables import print_header, print_row
 from engine.diffusion.fit import fit
 from engine.diffusion.sampler import Sampler
 from engine.diffusion.settings import Architecture, Loss, Prediction, Settings
 from engine.training.dataset import Examples
 from engine.training.marks import DRAWS
+
+# Smaller than the shipped model, so that twelve of them train in minutes.
+SETTINGS = Settings(batch=512, distil_steps=300)
 
 
 def main() -> None:
@@ -32,7 +36,9 @@ def main() -> None:
         architecture = Architecture(prediction=prediction, width=96, depth=4)
         bounds, draws = [], []
         for seed in range(options.seeds):
-            settings = Settings(architecture=architecture, loss=loss, steps=options.steps, distil_steps=500, seed=seed)
+            settings = SETTINGS.model_copy(
+                update={"architecture": architecture, "loss": loss, "steps": options.steps, "seed": seed}
+            )
             model = fit(training.x0, training.y, settings)
             bounds.append(model.info.bound)
             draws.append(Sampler(model).sample(test.y, DRAWS, seed))

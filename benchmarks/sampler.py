@@ -1,41 +1,46 @@
 """Our samplers beside each other and beside sbi's: time for 3 modes x 256 draws, accuracy and coverage.
 
-python -m benchmarks.sampler own [--model FILE]     the distilled, few-step and ancestral samplers of one model
-python -m benchmarks.sampler peers [--seconds 60]   against sbi, trained on the same examples (the benchmark extra)
+python -m benchmarks.sampler own [--model FILE]   the distilled, few-step and ancestral samplers of one model
+python -m benchmarks.sampler peers [--keep DIR]   against sbi, trained on the same examples (the benchmark extra)
 
-Everything runs on one thread. `own` also times the GPU where there is one. Each peer may train for about `--seconds`
-of CPU time. The samplers of one table are marked on the same examples.
+Everything runs on one thread. `own` also times the GPU where there is one. Each method of `peers` trains for about
+`--seconds` of CPU time. With `--keep`, a second run reuses the trained methods and their marks, and only times them.
+The samplers of one table are marked on the same examples.
 """
 
 import argparse
 import contextlib
 import copy
-import io
-import math
+import json
 import tempfile
 import time
 import warnings
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Callable
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
 
 import resources
-from benchmarks.examples import MARK_COLUMNS, add_example_options, mark_cells, print_header, print_row, simulated
+from benchmarks.examples import MARK_COLUMNS, absolute, add_example_options, mark_cells, simulated, thinned
+from benchmarks.tables import print_header, print_row
 from engine.arrays import FloatArray
 from engine.diffusion.fit import fit
-from engine.diffusion.model import Model, load_model
+from engine.diffusion.model import Model, load_model, save_model
 from engine.diffusion.network import Denoiser
 from engine.diffusion.sampler import GPU_DRAWS, Sampler
 from engine.diffusion.settings import Settings
 from engine.diffusion.solvers import FLOW_STEPS, ancestral
 from engine.training.dataset import Examples
+from engine.training.library import make_folder
+from engine.training.progress import training_step_s
 
 MODES, DRAWS, MARK_DRAWS = 3, 256, 99
+TIME_COLUMN = f"{MODES} x {DRAWS} draws, ms"
 TIMING_S = 2.0
+# Of our training time, the rest goes to the distilled head.
+TRAINING_SHARE = 0.8
 
 Draw = Callable[[FloatArray, int], FloatArray]
 
@@ -50,24 +55,22 @@ def median_ms(work: Callable[[], object]) -> float:
     return 1e3 * float(np.median(times))
 
 
-def cells(draw: Draw, test: Examples) -> list[str]:
-    return [f"{median_ms(lambda: draw(test.y[:MODES], DRAWS)):.3g}", *mark_cells(draw(test.y, MARK_DRAWS), test)]
-
-
-def thinned(examples: Examples, count: int) -> Examples:
-    rows = np.random.default_rng(0).permutation(len(examples.y))[:count]
-    return Examples(*(column[rows] for column in vars(examples).values()))
+def time_cell(draw: Draw, test: Examples) -> str:
+    ms = median_ms(lambda: draw(test.y[:MODES], DRAWS))
+    return f"{ms:.0f}" if ms >= 100 else f"{ms:.3g}"
 
 
 def own(model: Model, test: Examples) -> None:
     sampler = Sampler(model, "cpu")
-    print_header("Sampler", f"{MODES} x {DRAWS} draws, ms", *MARK_COLUMNS)
-    print_row("Distilled head", *cells(partial(sampler.sample, seed=0), test))
-    for steps in (8, FLOW_STEPS):
-        print_row(
-            f"Probability flow, {steps} steps", *cells(partial(sampler.sample_slowly, seed=0, flow_steps=steps), test)
-        )
-    print_row("Ancestral", *cells(partial(sampler.sample_slowly, seed=0), test))
+    slowly = partial(sampler.sample_slowly, seed=0)
+    samplers: dict[str, Draw] = {
+        "Distilled head": partial(sampler.sample, seed=0),
+        **{f"Probability flow, {steps} steps": partial(slowly, flow_steps=steps) for steps in (8, FLOW_STEPS)},
+        "Ancestral": slowly,
+    }
+    print_header("Sampler", TIME_COLUMN, *MARK_COLUMNS)
+    for name, draw in samplers.items():
+        print_row(name, time_cell(draw, test), *mark_cells(draw(test.y, MARK_DRAWS), test))
     if torch.cuda.is_available():
         on_gpu(model, test.y[:MODES])
     else:
@@ -89,62 +92,37 @@ def on_gpu(model: Model, y: FloatArray) -> None:
     print(sampler.message or f"CUDA graph {fast_ms:.3g} ms, plain ancestral loop {median_ms(plain_loop):.3g} ms")
 
 
-def peers(training: Examples, test: Examples, *, seconds: float, steps: int) -> None:
-    print_header("Method", "Training, CPU s", f"{MODES} x {DRAWS} draws, ms", *MARK_COLUMNS)
-    start = time.process_time()
-    sampler = Sampler(fit(training.x0, training.y, Settings(steps=steps), compute="cpu"), "cpu")
-    print_row("Wallwatch", f"{time.process_time() - start:.0f}", *cells(partial(sampler.sample, seed=0), test))
+class Ours:
+    name = "Wallwatch"
+
+    def train(self, examples: Examples, seconds: float, path: Path) -> None:
+        steps = round(TRAINING_SHARE * seconds / training_step_s(Settings()))
+        save_model(fit(examples.x0, examples.y, Settings(steps=steps), compute="cpu"), path)
+
+    def load(self, path: Path) -> Draw:
+        return partial(Sampler(load_model(path), "cpu").sample, seed=0)
+
+
+def peers(options: argparse.Namespace, test: Examples) -> None:
+    from benchmarks.sbi_peers import PEERS
+
+    training = cache(partial(simulated, options, held_back=False))
+    rows = []
     # sbi writes its logs into the working folder.
-    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder), warnings.catch_warnings(action="ignore"):
-        for name, inference in sbi_methods():
-            start = time.process_time()
-            draw = train_peer(inference, training, seconds)
-            print_row(name, f"{time.process_time() - start:.0f}", *cells(draw, test))
-
-
-def sbi_methods() -> Iterator[tuple[str, Any]]:
-    from sbi.inference import FMPE, NPE, NPSE
-    from sbi.neural_nets import posterior_nn
-    from sbi.neural_nets.embedding_nets import FCEmbedding
-
-    from engine.estimation.summary import SUMMARY_SIZE
-
-    torch.manual_seed(0)
-    # Only its support matters, and that is everything.
-    prior = torch.distributions.MultivariateNormal(torch.zeros(2), 25 * torch.eye(2))
-    encoder = FCEmbedding(SUMMARY_SIZE, output_dim=32, num_layers=3, num_hiddens=192)
-    spline = posterior_nn("nsf", embedding_net=encoder)
-    yield "sbi NPE, default flow", NPE(prior, show_progress_bars=False)
-    yield "sbi NPE, spline flow with an encoder", NPE(prior, density_estimator=spline, show_progress_bars=False)
-    yield "sbi FMPE", FMPE(prior, show_progress_bars=False)
-    yield "sbi NPSE", NPSE(prior, show_progress_bars=False)
-
-
-def train_peer(inference: Any, training: Examples, seconds: float) -> Draw:
-    from sbi.inference import NPE
-
-    inference.append_simulations(torch.tensor(training.x0).float(), torch.tensor(training.y))
-    train = partial(inference.train, training_batch_size=512, learning_rate=2e-3)
-    with contextlib.redirect_stdout(io.StringIO()):
-        train(max_num_epochs=1)
-        start = time.process_time()
-        train(max_num_epochs=2, resume_training=True)
-        estimator = train(max_num_epochs=math.ceil(seconds / (time.process_time() - start)), resume_training=True)
-    posterior = inference.build_posterior(estimator.eval())
-
-    @torch.no_grad()
-    def draw(y: FloatArray, count: int) -> FloatArray:
-        parts = []
-        for rows in torch.tensor(y).split(30):
-            if isinstance(inference, NPE):  # Straight from the flow, which is its fastest way.
-                parts.append(estimator.sample(torch.Size([count]), condition=rows))
-            else:
-                parts.append(
-                    posterior.sample_batched((count,), x=rows, show_progress_bars=False, reject_outside_prior=False)
-                )
-        return torch.cat(parts, dim=1).transpose(0, 1).double().numpy()
-
-    return draw
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch), warnings.catch_warnings(action="ignore"):
+        folder = make_folder(options.keep or Path(scratch))
+        for method in (Ours(), *PEERS):
+            stem = f"{method.name} {options.cuts} {options.test_cuts} {options.marked} {options.seconds:g}"
+            weights, marks = folder / f"{stem}.safetensors", folder / f"{stem}.json"
+            if not marks.exists():
+                examples, start = training(), time.process_time()
+                method.train(examples, options.seconds, weights)
+                spent = f"{time.process_time() - start:.0f}"
+                marks.write_text(json.dumps([spent, *mark_cells(method.load(weights)(test.y, MARK_DRAWS), test)]))
+            rows.append((method.name, time_cell(method.load(weights), test), *json.loads(marks.read_text())))
+    print_header("Method", TIME_COLUMN, "Training, CPU s", *MARK_COLUMNS)
+    for row in rows:
+        print_row(*row)
 
 
 def main() -> None:
@@ -152,16 +130,16 @@ def main() -> None:
     parser.add_argument("table", choices=("own", "peers"))
     add_example_options(parser)
     parser.add_argument("--model", type=Path, default=resources.SHIPPED_MODEL)
-    parser.add_argument("--marked", type=int, default=1500, help="test examples to mark")
-    parser.add_argument("--seconds", type=float, default=60, help="CPU time for training each peer")
-    parser.add_argument("--steps", type=int, default=2000, help="our training steps beside the peers")
+    parser.add_argument("--marked", type=int, default=1000, help="test examples to mark")
+    parser.add_argument("--seconds", type=float, default=60, help="CPU time for training each method")
+    parser.add_argument("--keep", type=absolute, help="a folder that keeps the trained methods between runs")
     options = parser.parse_args()
     torch.set_num_threads(1)
     test = thinned(simulated(options, held_back=True), options.marked)
     if options.table == "own":
         own(load_model(options.model), test)
     else:
-        peers(simulated(options, held_back=False), test, seconds=options.seconds, steps=options.steps)
+        peers(options, test)
 
 
 if __name__ == "__main__":

@@ -50,6 +50,7 @@ def train(
     cuts: Annotated[int | None, _advanced("Cuts to simulate for training.")] = None,
     test_cuts: Annotated[int | None, _advanced("Cuts to hold back for the report.")] = None,
     steps: Annotated[int | None, _advanced("Training steps.")] = None,
+    distil_steps: Annotated[int | None, _advanced("Steps that teach the fast sampler.")] = None,
     prediction: Annotated[str | None, _advanced("What the network predicts.", "noise|x0")] = None,
     loss: Annotated[str | None, _advanced("How the steps are weighted.", "simple|weighted|sampled")] = None,
     schedule: Annotated[str | None, _advanced("The noise schedule.", "cosine|linear")] = None,
@@ -73,6 +74,7 @@ def train(
         "cuts": cuts,
         "test_cuts": test_cuts,
         "steps": steps,
+        "distil_steps": distil_steps,
         "prediction": prediction,
         "loss": loss,
         "schedule": schedule,
@@ -111,8 +113,11 @@ def _starting_recipe(file: Path | None, preset: str | None, job: Path | None) ->
 
 def _with_base(recipe: Recipe, start_from: str | None) -> Recipe:
     from engine.training.library import model_path, read_info
+    from engine.training.recipe import SHIPPED
 
     base = None if start_from == SCRATCH else start_from or recipe.base
+    if base and base != SHIPPED:  # The window may resume this run from another folder.
+        base = str(Path(base).resolve())
     return recipe.starting_from(base, read_info(model_path(base)) if base else None)
 
 

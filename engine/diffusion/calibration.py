@@ -39,6 +39,10 @@ class Calibration(Frozen):
     problems: tuple[str, ...] = ()
 
     @property
+    def groups(self) -> tuple[Group, ...]:
+        return self.overall, *self.regimes
+
+    @property
     def warning(self) -> str:
         return "Badly calibrated. " + " ".join(self.problems[:3]) if self.problems else ""
 

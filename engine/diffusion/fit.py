@@ -14,7 +14,7 @@ from safetensors import SafetensorError
 
 from engine.arrays import FloatArray
 from engine.atomic import write_atomically
-from engine.diffusion.devices import CPU, choose_device, handover_message
+from engine.diffusion.devices import CPU, GPU_ERRORS, choose_device, handover_message
 from engine.diffusion.header import ModelInfo, fingerprint
 from engine.diffusion.model import Model, model_tensors
 from engine.diffusion.network import Network
@@ -84,7 +84,7 @@ def fit(
     device = choose_device(compute)
     try:
         network, bound = train_on(device)
-    except RuntimeError as error:
+    except GPU_ERRORS as error:
         if device == CPU:
             raise
         report(FitProgress(0, message=handover_message(error)))

@@ -2,13 +2,14 @@
 
 import copy
 import logging
+import threading
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from engine.arrays import FloatArray
-from engine.diffusion.devices import CPU, choose_device, handover_message
+from engine.diffusion.devices import CPU, GPU_ERRORS, choose_device, handover_message
 from engine.diffusion.model import Model
 from engine.diffusion.network import Denoiser, Network
 from engine.diffusion.solvers import ancestral, probability_flow
@@ -21,6 +22,9 @@ GPU_DRAWS = 4096
 GRAPH_ROWS = 8
 # Draws per pass of a head. More than this fall out of a core's cache.
 CHUNK_DRAWS = 2048
+
+# Torch allows one capture at a time in a process, and two models may be loading at once.
+_capturing = threading.Lock()
 
 
 class Sampler:
@@ -37,7 +41,7 @@ class Sampler:
         if device != CPU:
             try:
                 self._gpu = GraphSampler(model.network, device)
-            except RuntimeError as error:
+            except GPU_ERRORS as error:
                 self._hand_over(error)
 
     @property
@@ -57,7 +61,7 @@ class Sampler:
         if self._gpu:
             try:
                 return self._gpu.sample(inputs, count, seed).numpy().astype(np.float64)
-            except RuntimeError as error:
+            except GPU_ERRORS as error:
                 self._hand_over(error)
         return distilled_draws(self.model.network, inputs, count, seed).numpy().astype(np.float64)
 
@@ -83,7 +87,7 @@ class Sampler:
         inputs = torch.tensor(np.ascontiguousarray(y, dtype=np.float32))
         return torch.where(inputs.isfinite(), inputs, self.model.network.y_mean)
 
-    def _hand_over(self, error: RuntimeError) -> None:
+    def _hand_over(self, error: Exception) -> None:
         self._gpu = None
         self.message = handover_message(error)
         log.warning(self.message)
@@ -99,8 +103,8 @@ class GraphSampler:
         self._capture(GPU_DRAWS)
 
     def sample(self, y: Tensor, count: int, seed: int) -> Tensor:
-        if count > self._noise.shape[1]:
-            self._capture(count)
+        if (captured := max(count, GPU_DRAWS)) != self._noise.shape[1]:
+            self._capture(captured)
         self._generator.manual_seed(seed)
         parts = []
         for rows in y.split(GRAPH_ROWS):
@@ -112,17 +116,17 @@ class GraphSampler:
 
     def _capture(self, count: int) -> None:
         self._noise = self._y.new_zeros((GRAPH_ROWS, count, self._network.dimensions))
-        # Capture needs the libraries' workspaces to exist, from warm-up runs on a side stream.
+        # Capture needs the libraries' workspaces to exist. They belong to a stream, so it is warmed up on its own.
         stream = torch.cuda.Stream()
         stream.wait_stream(torch.cuda.current_stream())
-        with torch.cuda.stream(stream):
+        self._graph = torch.cuda.CUDAGraph()
+        with _capturing, torch.cuda.stream(stream):
             for _ in range(3):
                 _transport(self._network, self._y, self._noise)
+            # Another thread may be sampling with the current model while its successor is loaded.
+            with torch.cuda.graph(self._graph, stream=stream, capture_error_mode="thread_local"):
+                self._draws = _transport(self._network, self._y, self._noise)
         torch.cuda.current_stream().wait_stream(stream)
-        self._graph = torch.cuda.CUDAGraph()
-        # Another thread may be sampling with the current model while its successor is loaded.
-        with torch.cuda.graph(self._graph, capture_error_mode="thread_local"):
-            self._draws = _transport(self._network, self._y, self._noise)
 
 
 @torch.inference_mode()

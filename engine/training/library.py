@@ -8,10 +8,11 @@ from platformdirs import user_data_path
 
 import resources
 from engine.atomic import write_atomically
-from engine.diffusion.header import ModelError, ModelInfo, read_model_file
+from engine.diffusion.header import ModelError, ModelInfo, damaged, read_model_file
 from engine.errors import WallwatchError
 from engine.runs.folder import safe_name
 from engine.training.recipe import SHIPPED
+from engine.training.verdict import QUANTITIES
 
 SUFFIX = ".safetensors"
 
@@ -55,9 +56,15 @@ def model_path(name: str) -> Path:
 
 def read_info(path: Path) -> ModelInfo:
     """Raises ModelError for a file that this program cannot monitor with."""
-    from engine.estimation.summary import SUMMARY_VERSION
+    from engine.estimation.summary import SUMMARY_SIZE, SUMMARY_VERSION
 
-    return read_model_file(path, summary_version=SUMMARY_VERSION)[0]
+    info = read_model_file(path, summary_version=SUMMARY_VERSION)[0]
+    if (info.features, info.dimensions) != (SUMMARY_SIZE, len(QUANTITIES)):
+        raise ModelError(f"{path} is not a model of a wall's modes. Choose a file that Wallwatch trained or exported.")
+    groups = [group for marks in (info.calibration, info.baseline) if marks for group in marks.groups]
+    if any(set(group.scores) != set(QUANTITIES) for group in groups):
+        raise damaged(path, "its report is incomplete")
+    return info
 
 
 def list_models() -> list[Entry]:

@@ -15,7 +15,7 @@ from engine.errors import WallwatchError
 from engine.estimation.summary import SUMMARY_VERSION
 from engine.physics.ranges import Ranges
 from engine.training.dataset import Examples
-from engine.training.library import make_folder, model_path, new_model_path
+from engine.training.library import make_folder, model_path, new_model_path, read_info
 from engine.training.marks import mark
 from engine.training.progress import Meter, Reporter, Stage, checking_work, training_work
 from engine.training.recipe import SHIPPED, AirCut, Recipe
@@ -102,7 +102,8 @@ def validate(
 
 
 def _load(path: Path) -> Model:
-    return load_model(path, summary_version=SUMMARY_VERSION)
+    read_info(path)
+    return load_model(path)
 
 
 def _compare(model: Model, examples: Examples) -> Report:

@@ -1,10 +1,11 @@
 """How far training has come, and how long it will take."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from enum import StrEnum
 
+from engine.diffusion.settings import Settings
 from engine.training.recipe import Recipe
 
 # Measured on one core of an AMD EPYC (Zen 5). They give the first guess at a stage, until its own pace is known.
@@ -47,12 +48,15 @@ Work = dict[Stage, tuple[int, float]]
 
 def training_work(recipe: Recipe, cores: int) -> Work:
     settings = recipe.settings
-    step_s = settings.batch * (EXAMPLE_S + EXAMPLE_WEIGHT_S * settings.architecture.encoder_weights)
     return {
         Stage.SIMULATING: (recipe.cuts, CUT_S / cores),
-        Stage.TRAINING: (settings.steps, step_s),
+        Stage.TRAINING: (settings.steps, training_step_s(settings)),
         Stage.DISTILLING: (settings.distil_steps, DISTIL_STEP_S),
     } | checking_work(recipe.test_cuts, cores)
+
+
+def training_step_s(settings: Settings) -> float:
+    return settings.batch * (EXAMPLE_S + EXAMPLE_WEIGHT_S * settings.architecture.encoder_weights)
 
 
 def checking_work(cuts: int, cores: int) -> Work:
@@ -75,6 +79,7 @@ class Meter:
     def __init__(self, work: Work, report: Reporter, clock: Callable[[], float] = time.monotonic) -> None:
         self._work, self._report, self._clock = work, report, clock
         self._first: dict[Stage, tuple[int, float]] = {}
+        self._seconds: dict[Stage, tuple[float, float]] = {}  # Spent so far, and guessed for the same work.
 
     def __call__(
         self, stage: Stage, done: int, *, loss: float | None = None, bound: float | None = None, message: str = ""
@@ -82,9 +87,14 @@ class Meter:
         now = self._clock()
         total, unit_s = self._work[stage]
         first_done, started = self._first.setdefault(stage, (done, now))
-        # The guess counts as a few seconds of evidence, so that the first reports do not make the time left jump.
-        pace_s = (now - started + START_S) / (max(done - first_done, 0) + START_S / unit_s)
+        self._seconds[stage] = now - started, max(done - first_done, 0) * unit_s
         costs = [units * seconds for units, seconds in self._work.values()]
         later = sum(costs[list(self._work).index(stage) + 1 :])
         fraction = 1 - (later + (total - done) * unit_s) / sum(costs)
-        self._report(Progress(stage, done, total, fraction, later + (total - done) * pace_s, loss, bound, message))
+        left_s = (total - done) * unit_s * _slowness([self._seconds[stage]]) + later * _slowness(self._seconds.values())
+        self._report(Progress(stage, done, total, fraction, left_s, loss, bound, message))
+
+
+def _slowness(seconds: Collection[tuple[float, float]]) -> float:
+    """Time spent over time guessed. The guess counts as a few seconds of evidence, so that early reports are calm."""
+    return (START_S + sum(spent for spent, _ in seconds)) / (START_S + sum(guessed for _, guessed in seconds))

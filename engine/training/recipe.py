@@ -110,5 +110,8 @@ def load_recipe(path: Path) -> Recipe:
 
 
 def _refusal(source: str, error: ValidationError) -> WallwatchError:
-    problems = (f"{next(reversed(each['loc']), 'text')}: {each['msg']}" for each in error.errors()[:3])
-    return WallwatchError(f"{source} cannot be used. Correct its {'; '.join(problems).replace('Value error, ', '')}.")
+    problems = []
+    for each in error.errors()[:3]:
+        key = ".".join(part for part in each["loc"] if isinstance(part, str))
+        problems.append(f"{key}: " * bool(key) + each["msg"].removeprefix("Value error, "))
+    return WallwatchError(f"{source} cannot be used. Correct this: {'; '.join(problems)}.")

@@ -40,14 +40,14 @@ class Report:
         return " ".join(sentences)
 
     def regime_table(self) -> Table:
-        shipped = {group.name: group for group in _groups(self.shipped)}
+        shipped = {group.name: group for group in self.shipped.groups} if self.shipped else {}
         header = (
             "Cuts",
             "Examples",
             *(f"{key.capitalize()}\n{what}" for key in QUANTITIES for what in ("error", "covered")),
         )
         rows = []
-        for group in _groups(self.model):
+        for group in self.model.groups:
             pair = group, shipped.get(group.name)
             cells = (_cell(pair, key, text) for key in QUANTITIES for text in (_error_text, _coverage_text))
             rows.append((group.name, f"{group.examples:,}", *cells))
@@ -91,10 +91,6 @@ def describe_model(info: ModelInfo) -> str:
     start = f"Started from the model '{recipe.base}'." if recipe.base else "Trained from scratch."
     noise = f" Background from {', '.join(cut.path.name for cut in recipe.air_cuts)}." if recipe.air_cuts else ""
     return f"{describe_ranges(recipe.ranges)} {start}{noise}\n{how}"
-
-
-def _groups(marks: Calibration | None) -> tuple[Group, ...]:
-    return (marks.overall, *marks.regimes) if marks else ()
 
 
 def _cell(pair: tuple[Group, Group | None], quantity: str, text: Callable[[Score], str]) -> str:
