@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 import time
 from bisect import bisect_right
 from collections import deque
@@ -53,7 +52,6 @@ class Session:
         self._kept: dict[int, Update] = {}
         self._beliefs: tuple[int, dict[int, Belief]] = (1, {})  # Of every so-many-th update.
         self._run: Run | None = None
-        self._reading = threading.Lock()
 
     @property
     def running(self) -> bool:
@@ -67,7 +65,7 @@ class Session:
     @property
     def unit(self) -> str:
         sensor = self.job.sensor[self.column]
-        return sensor.si_unit if sensor.full_scale else "Full scale"
+        return sensor.si_unit if sensor.full_scale else "full scale"
 
     def start(self) -> None:
         if self.worker is not None:
@@ -102,14 +100,12 @@ class Session:
             return None
         if update := self._kept.get(index):
             return update
-        with self._reading:
-            if self._run is None or self._run.duration_s < index * UPDATE_INTERVAL_S - 1e-6:
-                self._run = open_run(self.folder) if self.folder and is_run(self.folder) else None
-            stored = self._run.update_at(time_s) if self._run else None
-            if stored is None or stored.index != index:
-                return None
-            stride, beliefs = self._beliefs
-            return replace(stored, belief=beliefs.get(index - index % stride), samples=self.samples_before(time_s))
+        if self._run is None and self.folder and is_run(self.folder):
+            self._run = open_run(self.folder)
+        if self._run is None or (stored := self._run.update_at(time_s)) is None:
+            return None
+        stride, beliefs = self._beliefs
+        return replace(stored, belief=beliefs.get(index - index % stride), samples=self.samples_before(time_s))
 
     def samples_before(self, time_s: float) -> FloatArray | None:
         """One update's worth of the drawn sensor, read from disk, as (1, samples)."""

@@ -1,19 +1,14 @@
 """`wallwatch monitor`."""
 
-from __future__ import annotations
-
 import signal
 from contextlib import suppress
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from engine.cli import options
 from engine.cli.options import Compute, JobOptions
 from engine.errors import WallwatchError
-
-if TYPE_CHECKING:
-    from engine.worker import Message
 
 
 def monitor(
@@ -33,6 +28,7 @@ def monitor(
     overwrite: options.OverwriteOption = False,
 ) -> None:
     """Follow a live input without the window, and record it."""
+    from engine.cli.commentary import Commentary
     from engine.cli.summary import print_summary
     from engine.runs.folder import check_folder
     from engine.runs.run import open_run
@@ -57,38 +53,8 @@ def monitor(
     if model is not None or compute == Compute.CUDA:
         load_posterior(model, compute.value)  # Refuse it before a run has been begun.
     worker = Worker(plan)
-    worker.subscribe(_Commentary().show)
+    worker.subscribe(Commentary().show)
     signal.signal(signal.SIGTERM, lambda *_: worker.stop())
     with suppress(KeyboardInterrupt):
         worker.run()
     print_summary(open_run(out))
-
-
-class _Commentary:
-    """Prints a line whenever something changes."""
-
-    def __init__(self) -> None:
-        self._said: dict[str, object] = {}
-
-    def show(self, message: Message) -> None:
-        from engine.estimation.update import Update
-        from engine.worker import WorkerStatus
-
-        if isinstance(message, Update):
-            speed = f"{message.spindle_rpm:.0f} rpm" if message.spindle_rpm else ""
-            line = f"{message.time_s:8.1f} s  {message.state.upper():9}  {speed}  {message.cause}"
-            self._say("state", message.state, line.rstrip())
-        elif isinstance(message, WorkerStatus) and message.source and message.disk_hours_left is not None:
-            source, hours = message.source, message.disk_hours_left
-            line = f"Recording {source.name} at {source.rate_hz:g} Hz. The disk has room for {hours:.1f} hours."
-            self._say("source", source, line)
-            self._say("storage", message.storage_problem, message.storage_problem)
-            self._say("model", message.model_problem, message.model_problem)
-
-    def _say(self, topic: str, value: object, line: str) -> None:
-        if self._said.get(topic) != value:
-            self._said[topic] = value
-            if line:
-                # The output may go to the disk that has just filled up, or to a terminal that has closed.
-                with suppress(OSError):
-                    print(line, flush=True)

@@ -50,6 +50,8 @@ def print_summary(run: Run) -> None:
         print_table(("Mode", "Last tracked", "Frequency, Hz (90 %)", "Damping, % (90 %)"), rows)
     else:
         print("No mode was tracked.")
+    if run.advice:
+        print("Last advice, at {time_s:.1f} s: {headline}. {reason}".format_map(run.advice[-1]))
     for notice in run.notices:
         print(f"Note: {notice}")
     print(f"Results are in {run.folder}")
@@ -63,7 +65,7 @@ def brief(run: Run) -> tuple[str, ...]:
         str(len(run.passes)),
         f"{_time_in(run, State.CHATTER):.1f} s",
         f"{_time_in(run, State.FAULT):.1f} s",
-        ", ".join(f"{mode['frequency_hz']:.4g}" for mode in _last_tracked(run)[:3]),
+        ", ".join(value_text(_interval(mode, "frequency_hz"), most=4) for mode in _last_tracked(run)[:3]),
     )
 
 
@@ -78,12 +80,16 @@ def _rpm(run: Run) -> str:
 
 def _last_tracked(run: Run) -> list[dict]:
     tracked = run.estimates[run.estimates["status"] == Status.TRACKED]
-    return tracked.drop_duplicates("mode", keep="last").sort_values("mode").to_dict("records")
+    return tracked.drop_duplicates("mode", keep="last").sort_values("frequency_hz").to_dict("records")
+
+
+def _interval(mode: dict, name: str) -> Interval:
+    return Interval(mode[name], mode[f"{name}_low"], mode[f"{name}_high"])
 
 
 def _mode_row(mode: dict) -> tuple[str, ...]:
     def interval(name: str, scale: float) -> str:
-        known = Interval(mode[name], mode[f"{name}_low"], mode[f"{name}_high"])
+        known = _interval(mode, name)
         return f"{value_text(known, scale)} ({range_text(known, scale)})"
 
     return str(mode["mode"]), f"{mode['time_s']:.1f} s", interval("frequency_hz", 1), interval("damping_ratio", 100)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import io
 import json
-import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -28,6 +27,7 @@ from engine.job import Job, job_from_dict
 from engine.runs import layout
 from engine.runs.episodes import AlarmEpisode, Pass, alarm_episodes, passes
 from engine.runs.journal import whole_lines
+from engine.runs.lookup import Row, rows_at
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -106,32 +106,36 @@ class Run:
         return float(self.states["time_s"].iloc[-1]) if len(self.states) else 0.0
 
     def update_at(self, time_s: float) -> Update | None:
-        """The update in force at an instant, with its posterior draws but without belief or samples."""
-        row = int(self.states["time_s"].searchsorted(time_s + 1e-9, side="right")) - 1
-        if row < 0:
-            return None
-        state = self.states.iloc[row].to_dict()
-        time_s = state["time_s"]
-        times = self.estimates["time_s"]
-        modes = self.estimates.iloc[times.searchsorted(time_s) : times.searchsorted(time_s, side="right")]
+        """The update in force at an instant, with its posterior draws but without belief or samples.
+
+        It is None before the first update and after the last one's interval. No table is read as a whole.
+        """
+        index = int(time_s / UPDATE_INTERVAL_S + 1e-6)
+        time_s = round(index * UPDATE_INTERVAL_S, 6)
         draws = self._draws(time_s)
-        return Update(
-            index=round(time_s / UPDATE_INTERVAL_S),
-            time_s=time_s,
-            sample=int(time_s * self.rate_hz + 1e-6),
-            state=State(state["state"]),
-            cause=state["cause"],
-            spindle_rpm=_known(state["spindle_rpm"]),
-            chatter_hz=_known(state["chatter_hz"]),
-            chatter_share=state["chatter_share"],
-            in_cut=bool(state["in_cut"]),
-            part=state["part"],
-            pass_number=state["pass"],
-            tool_position=None if math.isnan(state["tool_u"]) else (state["tool_u"], state["tool_v"]),
-            modes=tuple(_mode(mode, draws.get(mode["mode"])) for mode in modes.to_dict("records")),
-            suspended=bool(state["suspended"]),
-            unfamiliar=bool(state["unfamiliar"]),
-        )
+        with _reading(self.folder / layout.ESTIMATES) as path:
+            modes = tuple(_mode(row, draws.get(int(row["mode"]))) for row in rows_at(path, time_s))
+        with _reading(self.folder / layout.STATES) as path:
+            if not (rows := rows_at(path, time_s)):
+                return None
+            state = rows[0]
+            return Update(
+                index=index,
+                time_s=time_s,
+                sample=int(time_s * self.rate_hz + 1e-6),
+                state=State(state["state"]),
+                cause=state["cause"],
+                spindle_rpm=_known(state["spindle_rpm"]),
+                chatter_hz=_known(state["chatter_hz"]),
+                chatter_share=float(state["chatter_share"] or "nan"),
+                in_cut=state["in_cut"] == "1",
+                part=int(state["part"]),
+                pass_number=int(state["pass"]),
+                tool_position=(float(state["tool_u"]), float(state["tool_v"])) if state["tool_u"] else None,
+                modes=modes,
+                suspended=state["suspended"] == "1",
+                unfamiliar=state["unfamiliar"] == "1",
+            )
 
     def _draws(self, time_s: float) -> dict[int, FloatArray]:
         with _reading(self.folder / layout.DRAWS) as path:
@@ -209,20 +213,20 @@ def _model_use(folder: Path, model: dict[str, Any]) -> ModelUse:
     return ModelUse(int(model["sample"]), model["name"], model["hash"], model["device"], path)
 
 
-def _known(value: float) -> float | None:
-    return None if math.isnan(value) else value
+def _known(cell: str) -> float | None:
+    return float(cell) if cell else None
 
 
-def _mode(row: dict[Any, Any], draws: FloatArray | None) -> ModeEstimate:
+def _mode(row: Row, draws: FloatArray | None) -> ModeEstimate:
     def interval(name: str) -> Interval:
-        return Interval(row[name], row[f"{name}_low"], row[f"{name}_high"])
+        return Interval(*(float(row[name + end] or "nan") for end in ("", "_low", "_high")))
 
     return ModeEstimate(
-        number=row["mode"],
+        number=int(row["mode"]),
         status=Status(row["status"]),
         frequency_hz=interval("frequency_hz"),
         damping_ratio=interval("damping_ratio"),
         shape_at_tool=_known(row["shape_at_tool"]),
-        stiffness_n_per_m=None if math.isnan(row["stiffness_n_per_m"]) else interval("stiffness_n_per_m"),
+        stiffness_n_per_m=interval("stiffness_n_per_m") if row["stiffness_n_per_m"] else None,
         draws=draws,
     )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from engine.dsp.condition import State
-from engine.estimation.update import Update
+from engine.estimation.update import UPDATE_INTERVAL_S, Update
 from engine.runs.episodes import ALARM_STATES, SAME_ALARM_S
 
 # A warning that passes sooner is shown while it lasts, and is not worth calling the operator for.
@@ -14,7 +14,7 @@ WARNING_LATCH_S = 0.5
 class Alarm:
     state: State
     cause: str
-    time_s: float  # When it was raised.
+    time_s: float  # When it began: an update speaks for the interval that ends with it.
     chatter_hz: float | None = None
 
 
@@ -42,7 +42,7 @@ class AlarmLatch:
         self._last_seen_s[state] = now
         worse = self.alarm is None or ALARM_STATES.index(state) > ALARM_STATES.index(self.alarm.state)
         if worse and state not in self._acknowledged:
-            self.alarm = Alarm(state, update.cause, self._since_s, update.chatter_hz)
+            self.alarm = Alarm(state, update.cause, round(self._since_s - UPDATE_INTERVAL_S, 6), update.chatter_hz)
 
     def acknowledge(self) -> None:
         self.alarm = None

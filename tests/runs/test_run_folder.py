@@ -106,7 +106,8 @@ def test_a_run_cut_off_anywhere_opens_and_takes_a_note(tmp_path_factory, shares,
     assert run.events[-1] == Event(EventKind.NOTE, 700, "later")
     assert list(run.states["state"]) == [NAMES[letter] for letter in STORY[: len(run.states)]]
     assert len(run.alarms) <= 1 and len(run.passes) <= 2
-    assert (run.update_at(9) is None) == run.states.empty
+    assert (run.update_at(run.duration_s) is None) == run.states.empty
+    assert run.update_at(run.duration_s + 0.1) is None
 
 
 @pytest.mark.parametrize("text", ["", "[]", "{}", '{"format": 1}', '{"format": "x"}'])
