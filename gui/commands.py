@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QMainWindow, QMenu
 class Commands:
     def __init__(self, window: QMainWindow) -> None:
         self._window = window
+        self._pages: list[QAction] = []
         bar = window.menuBar()
 
         self._menu = file = bar.addMenu("&File")
@@ -47,6 +48,8 @@ class Commands:
         self._menu = self.view = bar.addMenu("&View")
         self.zoom_in, self.zoom_out = self._add("Zoom &in", "+"), self._add("Zoom &out", "-")
         self.fit = self._add("&Whole run", "F")
+        self.enlarge = self._add("&Enlarge the panel", "E", checkable=True)
+        self.enlarge.setIconText("Enlarge")
         self._menu.addSeparator()
         self.full_screen = self._add("&Full screen", "F11", checkable=True)
         self.dark = self._add("&Dark", "Ctrl+T", checkable=True)
@@ -58,19 +61,25 @@ class Commands:
 
         self.on_plots = (
             *(self.play, self.listen, self.back, self.forward, self.far_back, self.far_forward),
-            *(self.to_start, self.to_newest, self.zoom_in, self.zoom_out, self.fit),
+            *(self.to_start, self.to_newest, self.zoom_in, self.zoom_out, self.fit, self.enlarge),
         )
         for action in (self.note, self.set_pass):
             action.setIconText(action.text().replace("&", ""))  # Buttons would drop the dots.
 
     def page(self, title: str, number: int) -> QAction:
         self._menu = self.view
-        return self._add(title, f"Ctrl+{number}", checkable=True)
+        self._pages.append(self._add(title, f"Ctrl+{number}", checkable=True))
+        return self._pages[-1]
 
     def shortcut_list(self) -> str:
         native = QKeySequence.SequenceFormat.NativeText
-        keyed = [action for action in self._window.actions() if not action.shortcut().isEmpty()]
-        return "\n".join(f"{action.shortcut().toString(native):<12}\t{action.iconText()}" for action in keyed)
+        keys = {
+            action.text().replace("&", "").rstrip("…"): action.shortcut().toString(native)
+            for action in self._window.actions()
+            if not action.shortcut().isEmpty() and action not in self._pages
+        }
+        keys["The pages"] = " to ".join(self._pages[place].shortcut().toString(native) for place in (0, -1))
+        return "\n".join(f"{name}:  {key}" for name, key in keys.items())
 
     def _add(self, text: str, shortcut: str = "", *, checkable: bool = False) -> QAction:
         action = QAction(text, self._window, checkable=checkable)

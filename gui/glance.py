@@ -6,6 +6,7 @@ from PySide6.QtCore import QObject
 
 from engine.dsp.condition import State
 from engine.estimation.advice import Advice
+from engine.estimation.estimates import ModeEstimate, Status
 from engine.estimation.update import Update
 from engine.runs.numbers import UNKNOWN, clock_text
 from engine.worker import Phase
@@ -19,6 +20,8 @@ MEANINGS = {
     State.STABLE: "Cutting without chatter",
     State.LISTENING: "No spindle, or too early to tell",
 }
+ENDED = "Nothing is being watched. The run is saved"
+DEMO_ENDED = "The demo is over. Replay it, or go to Start"
 UNFAMILIAR = "This signal is unlike any that the model was trained on, so the intervals are widened."
 SUSPENDED = "Estimates are suspended. The state is still watched."
 
@@ -48,7 +51,9 @@ def glance_at(session: Session | None, cursor: Update | None) -> Glance:
         if session.trouble:
             return Glance("FAULT", State.FAULT, session.trouble, source)
         if status.done:
-            return Glance("STOPPED", State.LISTENING, "Nothing is being watched", source * session.simulated)
+            return Glance(
+                "STOPPED", State.LISTENING, DEMO_ENDED if session.simulated else ENDED, source * session.simulated
+            )
     if update is None:
         if status.phase == Phase.FAILED:
             return Glance("FAILED", State.FAULT, status.error, source)
@@ -61,6 +66,12 @@ def glance_at(session: Session | None, cursor: Update | None) -> Glance:
     detail = update.cause or MEANINGS.get(update.state, "")
     advice = None if update.state == State.FAULT else session.advice_at(update.time_s)
     return Glance(update.state.upper(), update.state, detail, source, update, advice)
+
+
+def modes_in_order(update: Update | None) -> tuple[ModeEstimate, ...]:
+    """From the lowest, with lost ones last. Without a wall in the job, numbers follow the order of discovery."""
+    modes = update.modes if update else ()
+    return tuple(sorted(modes, key=lambda mode: (mode.status == Status.LOST, mode.frequency_hz.value)))
 
 
 def notices_of(session: Session | None, update: Update | None) -> list[str]:

@@ -72,7 +72,7 @@ class LiveSession(Session):
         self.watching |= self.latest is not None and not trouble
 
     def samples_before(self, time_s: float) -> FloatArray | None:
-        if self.folder is None or self.status.source is None or not self.status.source.live:
+        if self.folder is None or self.status.source is None or self.status.source.path is not None:
             return None
         return read_before(open_recording(self.folder), self.status.source.columns[self.column], time_s)
 

@@ -49,7 +49,7 @@ class MainWindow(QMainWindow):
         c = self.commands = Commands(self)
         self.job = CurrentJob(self)
         self.pages = Pages(self, self.job)
-        self.desk = Desk()
+        self.desk = Desk(replay=c.replay, enlarge=c.enlarge)
         self.operator = OperatorView([c.note, c.next_part, c.set_pass, c.suspend, c.full_screen, c.stop])
         self.controls, self.opener = Controls(self, c, self.desk), Opener(self)
         self.exports = Exports(self, c.export, self.desk)

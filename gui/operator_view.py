@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QVBoxLayout, QWidget
 from engine.estimation.estimates import Status
 from engine.runs.numbers import UNKNOWN, value_text
 from gui import theme
-from gui.glance import Glance, GlanceTiles
+from gui.glance import Glance, GlanceTiles, modes_in_order
 from gui.overview import Overview
 from gui.session import Session
 from gui.tiles import Tile
@@ -42,11 +42,11 @@ class OperatorView(QWidget):
 
     def show_glance(self, glance: Glance, session: Session | None) -> None:
         self.tiles.show(glance, session)
-        modes = glance.update.modes if glance.update else ()
+        modes = modes_in_order(glance.update)
         for place, tile in enumerate(self.modes):
             tile.setVisible(place < max(len(modes), 1))
         if not modes:
-            self.modes[0].set(UNKNOWN, "They appear once the wall rings", caption="Modes")
+            self.modes[0].set(UNKNOWN, "They appear once the wall rings" * (glance.update is not None), caption="Modes")
         for tile, mode in zip(self.modes, modes, strict=False):
             value, detail = (
                 f"{value_text(mode.frequency_hz, most=4)} Hz",

@@ -110,7 +110,7 @@ class ReplaySession(Session):
         if self.recording is None or self.job.sensor[self.column].full_scale:
             return super().unit
         return self.recording.channels[self.recording_column].unit or (
-            "Full scale" if self.recording.clip_level else "As recorded"
+            "full scale" if self.recording.clip_level else "as recorded"
         )
 
     def start(self) -> None:

@@ -57,16 +57,17 @@ def write_pdf(run: Run, path: Path) -> None:
 
 
 def _break_pages(document: QTextDocument, page_px: float) -> None:
-    """Qt by itself would leave a heading at the foot of a page, and cut a table's row in two."""
+    """Qt by itself would leave a heading at the foot of a page, and cut a paragraph or a table's row in two."""
     layout, block = document.documentLayout(), document.begin()
     while block.isValid():
         box, cursor = layout.blockBoundingRect(block), QTextCursor(block)
         room_px = page_px - box.top() % page_px
-        if block.blockFormat().headingLevel() and room_px < ROOM_UNDER_HEADING_PX:
-            _start_page(cursor)
-        elif (table := cursor.currentTable()) and room_px < box.height():
+        needed_px = ROOM_UNDER_HEADING_PX if block.blockFormat().headingLevel() else box.height()
+        if room_px < needed_px and (table := cursor.currentTable()):
             for column in range(table.columns()):
                 _start_page(table.cellAt(table.cellAt(cursor).row(), column).firstCursorPosition())
+        elif room_px < needed_px:
+            _start_page(cursor)
         block = block.next()
 
 

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import pyqtgraph as pg
-from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtCore import QObject, QSize, Qt, Signal
 from PySide6.QtGui import QAction, QColor, QPalette
 from PySide6.QtWidgets import QApplication, QLabel, QPushButton, QToolButton
 
 from engine.dsp.condition import State
 from engine.runs.colours import MODE_COLOURS, STATE_COLOURS
+from gui.axes import Axis
 
 Role = Literal["body", "muted", "heading", "title", "warning", "error"]
 
@@ -113,16 +114,21 @@ def tool_button(action: QAction) -> QToolButton:
 class Plot(pg.PlotWidget):
     """A plot that follows the theme. Axis titles carry their unit, as in `Plot("Time (s)", "Frequency (Hz)")`."""
 
-    def __init__(self, x_title: str, y_title: str, **plot_options: Any) -> None:
-        super().__init__(enableMenu=False, **plot_options)
+    def __init__(
+        self, x_title: str, y_title: str, *, bottom: type[Axis] = Axis, left: type[Axis] = Axis, **plot_options: Any
+    ) -> None:
+        super().__init__(enableMenu=False, axisItems={"left": left("left"), "bottom": bottom("bottom")}, **plot_options)
         for side, title in (("bottom", x_title), ("left", y_title)):
             axis = self.getAxis(side)
             axis.enableAutoSIPrefix(False)
-            axis.setStyle(maxTickLevel=1)
             axis.setLabel(title or None)
         self.plotItem.layout.setContentsMargins(2, 6, 10, 2)
         self.restyle()
         changed.connect(self.restyle)
+
+    def sizeHint(self) -> QSize:
+        """Small, since a scrolled panel with wrapped text is laid out at its hint and not at its minimum."""
+        return QSize(200, 60)
 
     def restyle(self) -> None:
         c = colours()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import deque
 from dataclasses import dataclass
 from typing import Any
@@ -22,6 +23,8 @@ STATES = (State.LISTENING, State.AIR, State.STABLE, *ALARM_STATES)
 MAX_MODES = 8
 MAX_MARKS = 1000
 MAX_PARTS = 200
+EXIT_UPDATES = 5  # The tool is leaving the wall during the last of a pass.
+SAME_MODE = 0.1  # Two parts made to one drawing differ by less than this in the logarithm of a frequency.
 INTERVAL_COLUMNS = tuple(f"{name}{end}" for name in ("frequency_hz", "damping_ratio") for end in ("", "_low", "_high"))
 
 _EVENT_TEXTS = {
@@ -141,18 +144,21 @@ class Timeline:
 
     @property
     def numbers(self) -> list[int]:
-        """The modes that have been tracked, and those of the newest update."""
-        newest = self.rows["number"][-1:].ravel()
-        return sorted({*self.first_tracked_hz, *newest[newest > 0].tolist()})
+        """The modes that have been tracked, and those of the newest update, from the lowest in frequency."""
+        newest = zip(self.rows["number"][-1:].ravel().tolist(), self.rows["intervals"][-1:, :, 0].ravel(), strict=True)
+        frequency_hz = {number: hz for number, hz in newest if number} | self.first_tracked_hz
+        return sorted(frequency_hz, key=frequency_hz.__getitem__)
 
     @property
     def first_cut_s(self) -> float:
         return float(self.rows["time_s"][(self.rows["cutting"] > 0).argmax()]) if len(self.rows) else 0.0
 
     def last_tracked_s(self, before_s: float) -> float:
-        """The last instant up to a time that is worth a look: one with the most modes measured."""
+        """The last instant up to a time that is worth a look: in a steady cut, with the most modes measured."""
         count = np.searchsorted(self.rows["time_s"], before_s, side="right")
-        measured = self.rows["tracked"][:count].sum(axis=1)[::-1]
+        stable = self.rows["state"][:count] == STATES.index(State.STABLE)
+        steady = stable & np.roll(stable, -EXIT_UPDATES)
+        measured = (self.rows["tracked"][:count].sum(axis=1) * (1 + steady))[::-1]
         return float(self.rows["time_s"][count - 1 - measured.argmax()]) if count else 0.0
 
     def add(self, update: Update) -> None:
@@ -194,6 +200,20 @@ class Timeline:
             values[~found.any(axis=1)] = np.nan
             tracks[int(number)] = Track(time_s, values[:, :3], values[:, 3:], (tracked & found).any(axis=1))
         return tracks
+
+    def renumbered(self, other: Timeline, start_s: float, stop_s: float, most: int) -> dict[int, Track]:
+        """Another run's tracks, each under the number of this run's mode that began nearest to it in frequency."""
+        tracks = other.tracks(start_s, stop_s, most)
+        distances = sorted(
+            (abs(math.log(own_hz / other_hz)), own, theirs)
+            for own, own_hz in self.first_tracked_hz.items()
+            for theirs, other_hz in other.first_tracked_hz.items()
+        )
+        pairs: dict[int, int] = {}
+        for distance, own, theirs in distances:
+            if distance < SAME_MODE and own not in pairs and theirs not in pairs.values():
+                pairs[own] = theirs
+        return {own: tracks[theirs] for own, theirs in pairs.items() if theirs in tracks}
 
     def _note_pass_end(self, update: Update) -> None:
         if update.pass_number and not update.in_cut:

@@ -10,14 +10,19 @@ class Cursor:
         self.span_s = span_s  # All that there is to see.
         self.time_s = 0.0
         self.following = True  # It stays on the newest result.
+        self.parked = False  # It rests where the analysis left it, and not where the user put it.
         self.playing = False
         self.speed = 1.0
         self.view_s = (0.0, FIRST_LIVE_SPAN_S if live else min(span_s[1], LONGEST_OWN_SPAN_S))
         self._grows = self._live = live
 
     def seek(self, time_s: float) -> None:
-        self.following = False
+        self.following = self.parked = False
         self._move(time_s)
+
+    def park(self, time_s: float) -> None:
+        self.seek(time_s)
+        self.parked = True
 
     def follow(self, newest_s: float) -> None:
         self.following, self.playing = True, False

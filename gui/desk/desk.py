@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QSplitter, QTabWidget, QVBoxLayout, QWidget
 
 from engine.dsp.condition import State
@@ -22,7 +23,7 @@ from gui.desk.posterior_plot import PosteriorPlot
 from gui.desk.time_plots import OVERLAY_STYLES, Picture, TimePlots
 from gui.desk.transport import Transport
 from gui.desk.waveform import Waveform
-from gui.glance import Glance, GlanceTiles
+from gui.glance import Glance, GlanceTiles, modes_in_order
 from gui.lazy import Lazy
 from gui.overview import Overview
 from gui.session import Session
@@ -38,10 +39,10 @@ OVERLAY_MARKS = ("····", "-·-·", "-··-")
 class Desk(QWidget):
     said = Signal(str)
 
-    def __init__(self) -> None:
+    def __init__(self, *, replay: QAction, enlarge: QAction) -> None:
         super().__init__()
         self.tiles = GlanceTiles(self)
-        self.plots, self.overview, self.transport = TimePlots(), Overview(), Transport()
+        self.plots, self.overview, self.transport = TimePlots(), Overview(), Transport(replay)
         self.table, self.posterior, self.waveform = ModeTable(), PosteriorPlot(), Waveform()
         self.parts, self.events = PartsPlot(), EventsList()
         self.panels = {"Lobes": Lazy(_lobes), "Wall": Lazy(_wall), "Response": Lazy(_response)}
@@ -54,6 +55,8 @@ class Desk(QWidget):
             "Events": self.events,
         }.items():
             self.tabs.addTab(panel, title)
+        self.tabs.setCornerWidget(theme.tool_button(enlarge))
+        enlarge.toggled.connect(self._enlarge)
         self._lay_out()
         for source in (self.plots, self.overview, self.events):
             source.sought.connect(self.seek)
@@ -125,7 +128,7 @@ class Desk(QWidget):
             self._taken_at, self._version, self._newest_s = now, session.version, session.timeline.end_s
         cursor.span_s = session.span_s
         if cursor.following and not session.running and not session.live:
-            cursor.seek(session.timeline.last_tracked_s(cursor.view_s[1]))
+            cursor.park(session.timeline.last_tracked_s(cursor.view_s[1]))
         cursor.advance(elapsed_s, self._newest_s)
         index = int(cursor.time_s / UPDATE_INTERVAL_S + 1e-6)
         analysed = index * UPDATE_INTERVAL_S <= session.timeline.end_s + 1e-6
@@ -162,12 +165,17 @@ class Desk(QWidget):
 
     def shut(self) -> None:
         """Remember the layout, and let go of sound and threads."""
+        self._enlarge(False)
         stored = settings()
         for key, splitter in self._splitters.items():
             stored.setValue(key, splitter.saveState())
         self.transport.speaker.stop()
         for panel in self.panels.values():
             panel.close_panel()
+
+    def _enlarge(self, on: bool) -> None:
+        for card in self._beside_tabs:
+            card.setVisible(not on)
 
     def _look(self, start_s: float, stop_s: float) -> None:
         self.cursor_.look(start_s, stop_s)
@@ -195,7 +203,7 @@ class Desk(QWidget):
 
     def _draw_moment(self, session: Session) -> None:
         moment = self.moment
-        modes = moment.modes if moment else ()
+        modes = modes_in_order(moment)
         self.table.show_modes(modes, self._only)
         scale = session.job.sensor[session.column].full_scale or 1
         self.waveform.show_samples(None if self._samples is None else scale * self._samples[0], session.unit)
@@ -218,19 +226,21 @@ class Desk(QWidget):
         ):
             tile.setFixedHeight(72)
             tiles.addWidget(tile, share)
+        self.instant.setContentsMargins(8, 2, 0, 0)
+        self.table.setMinimumHeight(50)
+        self.waveform.setMinimumHeight(70)
         left = QWidget()
         column = QVBoxLayout(left)
         column.setContentsMargins(0, 0, 0, 0)
         column.addWidget(_card(self.plots), 1)
         column.addWidget(_card(self.overview))
         column.addWidget(self.transport)
-        self.instant.setContentsMargins(8, 2, 0, 0)
-        self.table.setMinimumHeight(50)
-        self.waveform.setMinimumHeight(70)
+        table, waveform = _card(self.instant, self.table), _card(self.waveform)
+        self._beside_tabs = left, table, waveform
         right = QSplitter(Qt.Orientation.Vertical, handleWidth=6)
-        for card in (_card(self.instant, self.table), _card(self.tabs), _card(self.waveform)):
+        for card in (table, _card(self.tabs), waveform):
             right.addWidget(card)
-        right.setSizes([132, 310, 100])
+        right.setSizes([150, 305, 100])
         right.setStretchFactor(1, 1)
         body = QSplitter(handleWidth=6, childrenCollapsible=False)
         body.addWidget(left)

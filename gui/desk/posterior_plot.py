@@ -26,7 +26,6 @@ class PosteriorPlot(QWidget):
             plot.setMouseEnabled(False, False)
             plot.hideButtons()
             plot.getAxis("left").setWidth(58)
-            plot.getAxis("left").setTickDensity(0.7)
             plot.setMinimumHeight(50)
             layout.addWidget(plot, 1)
         self._count = 0
@@ -44,7 +43,11 @@ class PosteriorPlot(QWidget):
         if not shown:
             self.key.setText("Each mode's draws appear here once the wall rings.")
         else:
-            dots = "Dots: the last window's draws." if any(m.draws is not None for m in shown) else "No draws just now."
+            dots = (
+                "Dots: the last window's draws."
+                if any(m.draws is not None for m in shown)
+                else "No signal was used here."
+            )
             self.key.setText(f"{dots} Cross: tracked 90 %." + " Square: true." * bool(truth))
 
     def _arrange(self, count: int) -> None:

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QVBoxLayout, QWidget
 from engine.arrays import FloatArray
 from engine.estimation.update import Update
 from gui import theme
+from gui.axes import ClockAxis, LogAxis
 from gui.desk.sketch import Sketch, steady_range
 from gui.signal_history import SignalHistory
 from gui.timeline import Timeline, Track
@@ -46,31 +47,15 @@ class _TimeBox(pg.ViewBox):
         super().mouseDragEvent(event, axis or 0)
 
 
-class _LogAxis(pg.AxisItem):
-    """Plain numbers at 1, 2 and 5 on an axis of logarithms, or evenly spaced ones when it spans little."""
-
-    def tickValues(self, low: float, high: float, size: float) -> list[tuple[float, list[float]]]:
-        low, high = np.clip((low, high), -6, 3)
-        if high - low < 0.6:
-            ticks = super().tickValues(10**low, 10**high, size)[:1]
-            return [(spacing, [np.log10(value) for value in values if value > 0]) for spacing, values in ticks]
-        steps = (1, 2, 5) if size / (high - low) > 55 else (1,)
-        values = [power + np.log10(step) for power in range(int(np.floor(low)), int(high) + 1) for step in steps]
-        return [(1, [value for value in values if low <= value <= high])]
-
-    def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
-        return [f"{10**value:.4g}" for value in values]
-
-
 class TimePlots(QWidget):
     sought = Signal(float)
     moved = Signal(float, float)  # The user has chosen another stretch of time.
 
     def __init__(self) -> None:
         super().__init__()
-        self.spectrogram = theme.Plot("", "Frequency (Hz)", viewBox=_TimeBox())
-        self.frequency = theme.Plot("", "Freq. shift (%)", viewBox=_TimeBox())
-        self.damping = theme.Plot("Time (s)", "Damping (%)", viewBox=_TimeBox(), axisItems={"left": _LogAxis("left")})
+        self.spectrogram = theme.Plot("", "Frequency (Hz)", bottom=ClockAxis, viewBox=_TimeBox())
+        self.frequency = theme.Plot("", "Freq. shift (%)", bottom=ClockAxis, viewBox=_TimeBox())
+        self.damping = theme.Plot("Time (min:s)", "Damping (%)", bottom=ClockAxis, left=LogAxis, viewBox=_TimeBox())
         self.plots = (self.spectrogram, self.frequency, self.damping)
         self.image = pg.ImageItem(axisOrder="row-major")
         self.spectrogram.addItem(self.image, ignoreBounds=True)
@@ -125,8 +110,8 @@ class TimePlots(QWidget):
         if self.frequency.getAxis("left").labelText != title:
             self.frequency.getAxis("left").setLabel(title)
         others = [(picture.truth, 0.0, Qt.PenStyle.DashLine)] + [
-            (timeline.tracks(start_s - shift_s, stop_s - shift_s, MOST_POINTS), shift_s, style)
-            for (timeline, shift_s), style in zip(picture.overlays, OVERLAY_STYLES, strict=False)
+            (picture.timeline.renumbered(other, start_s - shift_s, stop_s - shift_s, MOST_POINTS), shift_s, style)
+            for (other, shift_s), style in zip(picture.overlays, OVERLAY_STYLES, strict=False)
         ]
         extents: dict[theme.Plot, list[float]] = {self.frequency: [], self.damping: []}
         for number in (number for number in picture.numbers if number in tracks):
@@ -171,7 +156,7 @@ class TimePlots(QWidget):
     def _restyle(self) -> None:
         colours = theme.colours()
         shades = pg.ColorMap([0, 1], [QColor(colours.panel), QColor(colours.text)])
-        self.image.setLookupTable(shades.map(0.7 * np.linspace(0, 1, 256) ** 1.5)[:, :3])
+        self.image.setLookupTable(shades.map(0.72 * np.linspace(0, 1, 256) ** 1.4)[:, :3])
         for cursor in self.cursors:
             cursor.setPen(colours.muted)
             cursor.setHoverPen(colours.accent, width=3)
@@ -203,7 +188,10 @@ def _plotted(track: Track, reference_hz: float | None) -> tuple[FloatArray, Floa
 
 def _draw_track(sketch: Sketch, number: int, track: Track, values: FloatArray, *, band: bool = True) -> None:
     if band:
-        sketch.band(track.time_s, values[:, 1], values[:, 2], theme.mode_colour(number, 50))
+        # Before the first measurement the bands fill the plot, and all of them lie over each other.
+        first = int(track.tracked.argmax()) if track.tracked.any() else len(values)
+        for rows, alpha in ((slice(first + 1), 14), (slice(first, None), 50)):
+            sketch.band(track.time_s[rows], values[rows, 1], values[rows, 2], theme.mode_colour(number, alpha))
     sketch.line(track.time_s, values[:, 0], theme.mode_colour(number, 130))
     sketch.line(track.time_s, np.where(track.tracked, values[:, 0], np.nan), theme.mode_colour(number), bold=True)
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QCheckBox, QComboBox, QHBoxLayout, QProgressBar, QPushButton, QSizePolicy, QWidget
 
 from engine.runs.numbers import clock_text
@@ -17,7 +18,7 @@ SPEEDS = (0.25, 0.5, 1.0, 2.0, 5.0, 20.0)
 class Transport(QWidget):
     said = Signal(str)
 
-    def __init__(self) -> None:
+    def __init__(self, replay: QAction) -> None:
         super().__init__()
         self.play = QPushButton("Play")
         self.play.setToolTip("Play or pause (Space)")
@@ -40,12 +41,17 @@ class Transport(QWidget):
         self.progress.setMaximumWidth(150)
         self.follow = theme.primary_button("Back to live")
         self.follow.clicked.connect(self.to_newest)
+        self.replay = theme.primary_button("Replay this run")
+        self.replay.clicked.connect(replay.trigger)
         layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
-        for widget in (self.play, self.speed, self.listen, self.clock, self.key, self.progress, self.follow):
+        controls = self.play, self.speed, self.listen, self.clock, self.key, self.progress, self.follow, self.replay
+        for widget in controls:
             widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
             layout.addWidget(widget, widget is self.key)
         self.setFixedHeight(self.sizeHint().height())
+        self.replay.setVisible(False)
+        replay.enabledChanged.connect(self.replay.setVisible)
         self.speaker = Speaker(self)
         self.speaker.failed.connect(self._go_deaf)
         self._session: Session | None = None
@@ -65,7 +71,8 @@ class Transport(QWidget):
         if self._session is None or self._session.live:
             return
         if not cursor.playing:
-            cursor.seek(0 if cursor.following or cursor.time_s >= cursor.span_s[1] else cursor.time_s)
+            from_start = cursor.following or cursor.parked or cursor.time_s >= cursor.span_s[1]
+            cursor.seek(0 if from_start else cursor.time_s)
         cursor.playing = not cursor.playing
 
     def to_newest(self) -> None:

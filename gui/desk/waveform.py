@@ -1,5 +1,7 @@
 """The samples that lead up to the cursor."""
 
+import html
+
 import numpy as np
 
 from engine.arrays import FloatArray
@@ -13,19 +15,18 @@ MOST_COLUMNS = 400
 
 class Waveform(theme.Plot):
     def __init__(self) -> None:
-        super().__init__("Time to the cursor (ms)", "Signal")
+        super().__init__("", "")
         self.sketch = Sketch(self)
         self.setMouseEnabled(False, False)
         self.hideButtons()
         self.getAxis("left").setWidth(58)
-        self.getAxis("left").setTickDensity(0.7)
         self.setRange(xRange=(-SPAN_MS, 0), yRange=(-1, 1), padding=0)
         self._unit = ""
 
     def show_samples(self, samples: FloatArray | None, unit: str) -> None:
         if unit != self._unit:
             self._unit = unit
-            self.getAxis("left").setLabel(theme.plain_tip(unit))
+            self.getAxis("bottom").setLabel(html.escape(f"Signal ({unit}) over the time to the cursor (ms)"))
         self.sketch.clear()
         if samples is None or not np.isfinite(samples).any():
             return
@@ -36,5 +37,5 @@ class Waveform(theme.Plot):
         finite = samples[np.isfinite(samples)].astype(float)
         bottom, top = self.viewRange()[1]
         span = float(np.ptp(finite)) or 1.0
-        if finite.min() < bottom or finite.max() > top or top - bottom > 8 * span:
-            self.setYRange(finite.min() - 0.4 * span, finite.max() + 0.4 * span, padding=0)
+        if finite.min() < bottom or finite.max() > top or top - bottom > 4 * span:
+            self.setYRange(finite.min() - 0.3 * span, finite.max() + 0.3 * span, padding=0)

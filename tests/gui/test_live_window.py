@@ -86,7 +86,9 @@ def test_the_operators_actions_are_shown_and_recorded(qtbot, window, machine):
     kinds = [event.kind for event in open_run(machine.session.folder).events]
     assert kinds == [EventKind.NOTE, EventKind.SET_PASS, EventKind.SUSPEND, EventKind.RESUME, EventKind.NEXT_PART]
 
-    commands.replay.trigger()
+    window.show_page(window.desk)
+    assert window.desk.transport.replay.isVisible()
+    window.desk.transport.replay.click()
     replay = finished(qtbot, window, after=machine.session)
     assert [mark.text for mark in replay.timeline.marks if mark.note] == ["<b>new insert</b>"]
     assert replay.recording.samples == 21 * 2560

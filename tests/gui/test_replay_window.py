@@ -83,6 +83,26 @@ def test_play_runs_to_the_end_and_listening_starts_at_the_cursor(qtbot, window, 
     assert not desk.transport.listen.isChecked()
 
 
+def test_a_run_opens_on_a_steady_cut_with_draws_and_plays_from_its_start(qtbot, window, run):
+    window.open(run)
+    wait(qtbot, lambda: window.desk.cursor_.parked and window.desk.moment)
+    assert window.desk.moment.state == "stable" and window.desk.moment.modes[0].draws is not None
+    window.desk.transport.toggle()
+    assert (window.desk.cursor_.playing, window.desk.cursor_.time_s) == (True, 0)
+
+
+def test_each_panel_fits_its_tab_and_can_take_the_whole_page(qtbot, window, session):
+    desk = window.desk
+    for panel in desk.panels.values():
+        desk.tabs.setCurrentWidget(panel)
+        wait(qtbot, lambda panel=panel: panel.built)
+        assert panel.panel.heightForWidth(panel.width()) < 300
+    qtbot.keyClick(window, Qt.Key_E)
+    wait(qtbot, lambda: desk.tabs.width() > 1300)
+    qtbot.keyClick(window, Qt.Key_E)
+    wait(qtbot, lambda: desk.tabs.width() < 700 and desk.plots.isVisible())
+
+
 def test_analysing_again_makes_a_new_run_with_the_old_one_over_it(qtbot, window, session, run):
     answer(lambda dialog: (dialog.rpm.setValue(7000), dialog.accept()))
     window.commands.again.trigger()

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from engine.dsp.condition import State
 from engine.estimation.estimates import Interval, ModeEstimate, Status
 from engine.estimation.update import Update
+from gui.axes import Axis
 from gui.desk.cursor import Cursor
 from gui.desk.parts_plot import PartsPlot
 from gui.overview import Overview
@@ -44,6 +45,24 @@ def test_a_mode_keeps_its_track_when_others_come_and_go():
     np.testing.assert_equal(tracks[2].frequency_hz[:, 0], [2000, 2001, 2002])
     assert tracks[2].tracked.tolist() == [True, False, True]
     assert timeline.numbers == [1, 2, 11]
+
+
+def test_another_runs_modes_are_matched_by_frequency_and_not_by_number():
+    own, other = Timeline(capacity_s=10), Timeline(capacity_s=10)
+    own.add(update(1, mode(1, 1000), mode(2, 1060), mode(3, 4000)))
+    other.add(update(1, mode(1, 2500), mode(2, 1050), mode(3, 990)))
+    matched = own.renumbered(other, 0, 1, most=10)
+    assert {number: track.frequency_hz[0, 0] for number, track in matched.items()} == {1: 990, 2: 1050}
+    assert other.numbers == [3, 2, 1]
+
+
+@settings(max_examples=200, derandomize=True, deadline=None, database=None)
+@given(st.floats(-1e4, 1e4), st.floats(1e-4, 1e4), st.floats(35, 900))
+def test_an_axis_has_ticks_within_it_that_leave_room_for_their_numbers(low, span, size_px):
+    ((_, values),) = Axis("left").tickValues(low, low + span, size_px)
+    assert all(low - 1e-9 <= value <= low + span + 1e-9 for value in values)
+    assert (np.diff(values) / span * size_px > 16.9).all()
+    assert len(values) >= (2 if size_px > 90 else 0)
 
 
 def test_one_chatter_update_in_an_hour_shows_in_the_overview(qtbot):
