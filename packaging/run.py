@@ -1,4 +1,4 @@
-"""Sets up .venv in this checkout, then opens the demo or runs the checks. Needs only Python."""
+"""Sets up .venv in this checkout, then opens the demo, runs the checks or builds an installer. Needs only Python."""
 
 from __future__ import annotations
 
@@ -18,24 +18,30 @@ VENV = ROOT / ".venv"
 SCRIPTS = VENV / ("Scripts" if sys.platform == "win32" else "bin")
 PINS = ROOT / "packaging" / "constraints.txt"
 OLDEST_PYTHON = (3, 11)
+BUILDS = {"deb": "build_deb.py", "windows": "build_windows.py"}
 CHECKS = (("ruff", "check"), ("ruff", "format", "--check"), ("mypy",), ("lint-imports",))
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, epilog="Other arguments go to the window, or to pytest.")
-    parser.add_argument("task", choices=("demo", "test", "setup"))
+    parser = argparse.ArgumentParser(
+        description=__doc__, epilog="Other arguments go to the window, pytest or the build."
+    )
+    parser.add_argument("task", choices=("demo", "test", "setup", *BUILDS))
     parser.add_argument("--torch-index", metavar="URL", help="take torch from here, to choose its CPU or CUDA build")
     options, rest = parser.parse_known_args()
     if sys.version_info < OLDEST_PYTHON:
         sys.exit("Wallwatch needs Python 3.11 or newer.")
     install_system_packages()
-    if options.torch_index or not (VENV / "pyvenv.cfg").exists() or not shutil.which("pip", path=str(SCRIPTS)):
+    if not shutil.which("pip", path=str(SCRIPTS)):
         must(sys.executable, "-m", "venv", "--clear", VENV)
     install("." if options.task == "demo" else ".[test]", options.torch_index)
     if options.task == "demo":
         return subprocess.call([SCRIPTS / "python", "-m", "gui.app", "--demo", *rest])
     if options.task == "test":
         return check(rest)
+    if options.task in BUILDS:
+        index = ["--torch-index", options.torch_index] if options.torch_index else []
+        return subprocess.call([SCRIPTS / "python", ROOT / "packaging" / BUILDS[options.task], *index, *rest])
     print(f"Ready. The commands are in {SCRIPTS}")
     return 0
 
@@ -63,13 +69,15 @@ def install_system_packages() -> None:
 
 def install(target: str, torch_index: str | None) -> None:
     """Does nothing if this was installed before, from the same requirements."""
-    digest = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + PINS.read_bytes() + target.encode())
+    digest = hashlib.sha256(
+        (ROOT / "pyproject.toml").read_bytes() + PINS.read_bytes() + f"{target} {torch_index}".encode()
+    )
     if (stamp := VENV / f"installed-{digest.hexdigest()[:16]}").exists():
         return
     # Most of the libraries' modules are never imported, so compiling them all would only double the wait.
     pip = [SCRIPTS / "python", "-m", "pip", "install", "--no-compile"]
     if torch_index:
-        must(*pip, "--no-deps", "--index-url", torch_index, "torch==2.13.0")
+        must(*pip, "--force-reinstall", "--no-deps", "--index-url", torch_index, "torch==2.13.0")
     elif sys.platform == "linux":
         print("PyPI's torch for Linux holds CUDA and takes about 3 GB. docs/install.md has a smaller way.", flush=True)
     must(*pip, "--constraint", PINS, "torch==2.13.0", "--editable", target)
