@@ -106,6 +106,8 @@ class Monitor:
         place = Place(passes.index, passes.progress)
         self._tracker.advance(time_s, cut_s, place, pass_s=passes.pass_s, located=passes.located, holds=passes.holds)
         estimating = not self._suspended and self.samples > self._skip_until
+        if not self._suspended and self._listener.struck(self._ring):
+            self._tracker.unsettle()
         if estimating:
             self._estimate(condition)
         if self._suspended or not listening_columns(self._job, condition.usable):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.ndimage import median_filter
 
 from engine.arrays import FloatArray
 
@@ -22,6 +23,8 @@ ECHO_WINDOW_S = 0.45
 WINDOW_CYCLES = 12
 WINDOW_TEETH = 5
 LONGEST_WINDOW_S = 1.0
+# A median distorts fast modes, so it must bring the noise amplitude down to this share to be worth it.
+SPIKE_GAIN = 0.7
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,15 @@ class Band:
         parts = frames @ (taps / taps.sum()).reshape(FILTER_SPAN, step).T
         count = max(parts.shape[1] - FILTER_SPAN + 1, 0)
         return np.sum([parts[:, i : i + count, i] for i in range(FILTER_SPAN)], axis=0)
+
+
+def without_spikes(signals: FloatArray, band: Band) -> FloatArray:
+    """A running median of three where that lowers a slow band's noise, as it does under a drive's electrical spikes."""
+    both = np.stack([signals, median_filter(signals, (1, 3))])
+    slow = np.stack([band.decimate(each) for each in both])
+    spectra = np.abs(np.fft.rfft(np.diff(slow) * np.hanning(slow.shape[2] - 1)))
+    before, after = np.median(spectra[:, :, : spectra.shape[2] // 3], axis=2)
+    return np.where((after < SPIKE_GAIN * before)[:, None], both[1], both[0])
 
 
 def plan_bands(rate_hz: float, expected_hz: Sequence[float]) -> list[Band]:

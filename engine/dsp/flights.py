@@ -76,6 +76,14 @@ def ring_down(signals: FloatArray) -> Flights | None:
     return _in_pieces(signals, np.array([first]), stop - first, max(rises.max(), 1), (stop - first) / len(power), 3)
 
 
+def just_struck(signals: FloatArray, fresh: int) -> bool:
+    """Whether the newest `fresh` samples hold a blow, judged against as many before them."""
+    if signals.shape[1] < 2 * fresh:
+        return False
+    before, now = signals[:, -2 * fresh :].reshape(len(signals), 2, fresh).var(axis=2).T
+    return bool(np.any(now > BLOW_RISE * before))
+
+
 def _in_pieces(
     signals: FloatArray, starts: IntArray, length: int, contrast: float, quiet_share: float, fewest: int = 1
 ) -> Flights:

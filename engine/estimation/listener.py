@@ -5,20 +5,24 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.dsp.bands import FILTER_SPAN, LONGEST_WINDOW_S, SHORTEST_WINDOW_S, Band, plan_bands
+from engine.arrays import BoolArray
+from engine.dsp.bands import FILTER_SPAN, LONGEST_WINDOW_S, Band, plan_bands, without_spikes
 from engine.dsp.condition import Condition
+from engine.dsp.flights import just_struck
 from engine.dsp.ring import Ring
-from engine.dsp.steady import SteadyTones
+from engine.dsp.steady import PAST_S, are_tones
 from engine.estimation.load import Load
 from engine.estimation.summary import Summary, Window, listening_columns, summarise
 from engine.job import Job
 
 # Slower bands have longer windows, which overlap enough when taken at every second update.
 SLOW_BAND_EVERY = 2
-# The shortest ring-down worth fitting, as a share of a window.
-SHORTEST_RING_DOWN = 0.5
-# With no spindle: how often the tones are looked for, and the resolution cells around one that hold only its remains.
-TONES_EVERY, TONE_CELLS = 3, 1.5
+# The shortest ring-downs worth fitting, after an exit and after a blow, as shares of a window.
+SHORTEST_RING_DOWN, SHORTEST_TAP = 0.5, 0.35
+# A decay known to this share of itself is no tone's, and no clamped structure is damped less than the second figure.
+CLEAR_DECAY, LIGHTEST_DAMPING = 0.2, 1e-4
+# A tool in the metal this much of the time damps every mode past the second figure. Less is a group of harmonics.
+ALWAYS_ENGAGED, UNDAMPED = 0.9, 0.002
 
 
 @dataclass(frozen=True)
@@ -33,9 +37,9 @@ class Listener:
     def __init__(self, job: Job, *, rate_hz: float, interval_s: float, expected_hz: Sequence[float]) -> None:
         self._job, self._rate_hz, self._interval_s = job, rate_hz, interval_s
         self._bands = plan_bands(rate_hz, expected_hz)
-        self.history_samples = round(LONGEST_WINDOW_S * rate_hz) + FILTER_SPAN * self._bands[-1].decimation
-        self._rig = SteadyTones(rate_hz) if job.cut.spindle_rpm == 0 else None
-        self.history_samples = max(self.history_samples, self._rig.history_samples if self._rig else 0)
+        self._rig = job.cut.spindle_rpm == 0
+        history_s = PAST_S if self._rig else LONGEST_WINDOW_S
+        self.history_samples = round(history_s * rate_hz) + FILTER_SPAN * self._bands[-1].decimation
         self._sound_since = [0] * len(job.sensor)  # The sample from which each sensor has been usable.
         self._steady_since = 0
         self._echoing = all(job.sensor[column].kind == "microphone" for column in job.vibration_columns)
@@ -49,13 +53,20 @@ class Listener:
         if not condition.steady:
             self._steady_since = sample
 
+    def struck(self, ring: Ring) -> bool:
+        """Whether a test rig has had a blow since the last update. No later window reaches back past that."""
+        fresh = round(self._interval_s * self._rate_hz)
+        if not (self._rig and just_struck(ring.last(2 * fresh)[self._sound_columns(ring.count - 2 * fresh)], fresh)):
+            return False
+        self._steady_since = ring.count - fresh
+        return True
+
     def steady_samples(self, condition: Condition, now: int, columns: Sequence[int]) -> int:
         """For how long these sensors have been hearing one steady cut."""
         since = condition.entry_sample or 0, self._steady_since, *(self._sound_since[column] for column in columns)
         return now - max(since) if condition.in_cut else 0
 
     def listen(self, ring: Ring, condition: Condition, *, index: int, pass_index: int) -> Iterator[Heard]:
-        tones_hz = condition.tones_hz + self._rig_tones(ring, index)
         for rank, band in enumerate(self._bands):
             every = SLOW_BAND_EVERY if rank and not self._rig else 1
             size = self._window_size(band, condition, ring.count) if (index + rank) % every == 0 else 0
@@ -63,18 +74,18 @@ class Listener:
             if not (size and columns):
                 continue
             tooth_hz, rpm = condition.tooth_hz if condition.in_cut else None, condition.spindle_rpm
+            signals = ring.last(size)[columns]
             window = Window(
-                signals=ring.last(size)[columns],
+                signals=without_spikes(signals, band) if rank and self._rig else signals,
                 kind=self._job.sensor[columns[0]].kind,
                 tooth_hz=tooth_hz,
                 flutes=self._job.tool.flutes or (max(round(60 * tooth_hz / rpm), 1) if tooth_hz and rpm else 1),
-                tones_hz=tones_hz,
+                tones_hz=condition.tones_hz,
                 load=Load.of(self._job, pass_index),
                 spindle=not self._rig,
             )
             summary, seconds = summarise(window, band), size / self._rate_hz
-            if self._rig:
-                summary = summary.clear_of(tones_hz, TONE_CELLS / seconds)
+            summary = summary.only(~self._forced(summary, window, ring, columns[0]))
             if not len(summary.y):
                 continue
             if self._rig or condition.in_cut:
@@ -86,21 +97,22 @@ class Listener:
         """The sensors to listen to from this sample on."""
         return listening_columns(self._job, [since <= first for since in self._sound_since])
 
-    def _rig_tones(self, ring: Ring, index: int) -> tuple[float, ...]:
+    def _forced(self, summary: Summary, window: Window, ring: Ring, column: int) -> BoolArray:
+        """Candidates that are the machine's or the cutter's own lines."""
+        hz, damping, _, damping_error = summary.reference.T
         if not self._rig:
-            return ()
-        for column in self._sound_columns(ring.count - round(SHORTEST_WINDOW_S * self._rate_hz))[:1]:
-            size = min(ring.count - self._sound_since[column], self._rig.history_samples)
-            if size < self._rig.history_samples or index % TONES_EVERY == 0:
-                self._rig.look(ring.last(size)[column])
-        return self._rig.hz
+            engaged = window.tooth_hz and window.load and window.load.contact_share > ALWAYS_ENGAGED
+            return (damping < UNDAMPED) & bool(engaged)
+        past = ring.last(min(ring.count - self._sound_since[column], round(PAST_S * self._rate_hz)))[column]
+        decays = (damping > UNDAMPED) & (damping_error < CLEAR_DECAY) & (summary.strength > 0)
+        return are_tones(past, hz, rate_hz=self._rate_hz) & ~decays | (damping < LIGHTEST_DAMPING)
 
     def _window_size(self, band: Band, condition: Condition, now: int) -> int:
         """Zero if there is nothing to estimate from."""
         tooth_hz = condition.tooth_hz if condition.in_cut else None
         size = round(band.window_s(tooth_hz, echoing=self._echoing) * self._rate_hz)
         if self._rig:
-            return size if now >= size else 0
+            return min(size, now - self._steady_since) if now - self._steady_since >= SHORTEST_TAP * size else 0
         if condition.in_cut:
             return size if tooth_hz and self.steady_samples(condition, now, ()) >= size else 0
         left = condition.exit_sample

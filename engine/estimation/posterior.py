@@ -15,6 +15,7 @@ from engine.estimation.summary import SUMMARY_SIZE, SUMMARY_VERSION, Summary
 HALF_WIDTH, CORE_WIDTH = 1.349, 4.0
 WIDEST_NOVELTY = 3.0
 VAGUEST_SD = 0.03
+MIDDLING = 0.3
 
 
 def encode(frequency_hz: FloatArray, damping_ratio: FloatArray, reference: FloatArray) -> FloatArray:
@@ -74,8 +75,10 @@ class Sightings:
     @cached_property
     def relative_strength(self) -> FloatArray:
         """Each candidate's kick over the window's hardest. One found only in the spectrum is taken to be middling."""
-        hardest = np.nan_to_num(self.strength).max(initial=0) or 1
-        return np.nan_to_num(self.strength / hardest, nan=0.3) + 1e-3
+        known = np.sort(self.strength[self.strength > 0])
+        if not len(known):
+            return np.full(len(self.strength), MIDDLING)
+        return np.nan_to_num(self.strength / known[-1], nan=min(known[len(known) // 2] / known[-1], MIDDLING)) + 1e-3
 
     def sharp(self) -> "Sightings":
         """Those that say more than a drawing does. The others are nearly all strays."""

@@ -9,7 +9,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from engine.arrays import ComplexArray, FloatArray
+from engine.arrays import BoolArray, ComplexArray, FloatArray
 from engine.dsp.bands import Band, without_tones
 from engine.dsp.flights import Flights, ring_down, tooth_flights
 from engine.dsp.floor import Floor
@@ -67,8 +67,7 @@ class Summary:
     def empty() -> "Summary":
         return Summary(np.zeros((0, SUMMARY_SIZE), np.float32), np.zeros((0, 4)), np.zeros(0))
 
-    def clear_of(self, tones_hz: Sequence[float], distance_hz: float) -> "Summary":
-        rows = np.all(np.abs(self.reference[:, :1] - np.array(tones_hz)) > distance_hz, axis=1)
+    def only(self, rows: BoolArray) -> "Summary":
         return Summary(self.y[rows], self.reference[rows], self.strength[rows])
 
 

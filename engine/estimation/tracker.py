@@ -24,7 +24,7 @@ MOST_MODES = 8
 # How far the next part's frequency and damping may be from this one's.
 NEXT_PART_SD = (0.003, 0.2)
 # Unexplained rates of change per second of cutting. With a plate, frequency has a share of the predicted rate.
-FREE_RATE_SD, UNEXPLAINED_SHARE, DAMPING_RATE_SD = 0.002, 0.15, 0.02
+FREE_RATE_SD, RIG_RATE_SD, UNEXPLAINED_SHARE, DAMPING_RATE_SD = 0.002, 0.015, 0.15, 0.02
 FREQUENCY_MEMORY_S, DAMPING_MEMORY_S = 1.0, 10.0
 FRESH_S = 0.55
 # A mode is tracked only once it is known this well, and is lost when it is known less well or goes unseen this long.
@@ -33,7 +33,7 @@ TRACKED_SD, LOST_SD, LOST_AFTER_S = 0.015, 0.15, 6.0
 CLEAN_SD = 0.003
 OPENING_S = 1.0
 # With no spindle: how far a frequency may jump, and how well it is known just after.
-LONGEST_JUMP, JUMP_SD = 0.25, 0.03
+LONGEST_JUMP, JUMP_SD = 0.25, 0.06
 RESEAT_EVERY_S = 0.35, 1.5  # While some mode is missing, and while none is.
 
 
@@ -43,7 +43,7 @@ class Track:
     seen_cut_s: float
     seen_s: float = -np.inf  # In the recording's time.
     misses: int = 0
-    worth: float = 0.0  # How much it has been moving the wall.
+    worth: float = 0.0  # Its static compliance, on any fixed scale.
     shape_scale: float = 1.0  # The measured shape at the tool over the plate's.
     draws: FloatArray | None = None
     opening: Known | None = None  # As it was early in this part.
@@ -75,7 +75,7 @@ class Tracker:
     ) -> None:
         """Predict up to now. Only cutting changes the wall, so in air `cut_s` and `place` stand still."""
         seconds, self._time_s, self._cut_s, self._place = cut_s - self._cut_s, time_s, cut_s, place
-        rate_sd = FREE_RATE_SD
+        rate_sd = RIG_RATE_SD if self._job.cut.spindle_rpm == 0 else FREE_RATE_SD
         if self._guide and self._path:
             self._moved[: len(self._tracks)] += self._guide.move(place, located=located, holds=holds)
             if located and pass_s:
@@ -104,12 +104,14 @@ class Tracker:
             self._damping.compare(damping, 0 * moved),
             credit * (np.arange(MOST_MODES) < len(self._tracks))[:, None],
         )
-        if self._job.cut.spindle_rpm == 0 and (jumps := self._jumps(sightings, shares)):
-            for k, row in jumps.items():
-                self._frequency.begin(k, frequency.value[row], JUMP_SD, FREE_RATE_SD)
+        if self._job.cut.spindle_rpm == 0:
+            for k, row in self._jumps(sightings, shares).items():
+                self._frequency.begin(k, frequency.value[row], JUMP_SD, RIG_RATE_SD)
                 self._damping.begin(k, self._damping.value[k], UNKNOWN_DAMPING[1], DAMPING_RATE_SD)
                 shares[:, row] = shares[k] = 0
                 shares[k, row] = 1
+            # A tap is over too soon to hedge between candidates.
+            shares = shares.round()
         strengths = {}
         for k, track in enumerate(self._tracks):
             if shares[k].sum() > 0.05:
@@ -155,6 +157,11 @@ class Tracker:
         """The signal has failed, so no mode is tracked any longer."""
         for track in self._tracks:
             track.seen_s = min(track.seen_s, self._time_s - FRESH_S)
+
+    def unsettle(self) -> None:
+        """A blow on a test rig may have come from a support that moved."""
+        self.distrust()
+        self._frequency.loosen(np.maximum(JUMP_SD**2 - self._frequency.sd[: len(self._tracks)] ** 2, 0))
 
     def estimates(self) -> tuple[ModeEstimate, ...]:
         frequency_sd, damping_sd, position = self._frequency.sd, self._damping.sd, self.tool_position
@@ -223,18 +230,20 @@ class Tracker:
             frequency, damping = self._frequency.value[k] - self._moved[k], self._damping.value[k]
             track.opening = Known(track.number, (frequency, sd[0]), (damping, sd[1]))
         track.seen_s, track.seen_cut_s, track.misses = self._time_s, self._cut_s, 0
-        track.worth += 0.2 * (sightings.relative_strength[row] / np.exp(sightings.mean[row, 0]) - track.worth)
+        track.worth += 0.2 * (sightings.relative_strength[row] / np.exp(2 * sightings.mean[row, 0]) - track.worth)
         track.draws = np.exp(sightings.draws[row] + (moved, 0))
 
     def _jumps(self, sightings: Sightings, shares: FloatArray) -> dict[int, int]:
         """On a test rig a support can move at any time. For each mode that has gone, the candidate in its stead."""
         count = len(self._tracks)
         distance = np.abs(self._frequency.value[:count, None] - sightings.mean[:, 0])
-        clear = (sightings.sd[:, 0] < TRACKED_SD) & (sightings.core_share > 0.8) & (sightings.relative_strength > 0.1)
+        ringing = (sightings.strength > 0) & (sightings.core_share > 0.8) & (sightings.relative_strength > 0.1)
         jumps: dict[int, int] = {}
-        for row in np.flatnonzero(clear & (shares.sum(axis=0) < 0.5)) if count else ():
+        for row in np.flatnonzero(ringing & (shares.sum(axis=0) < 0.5)) if count else ():
             k = int(distance[:, row].argmin())
-            if shares[k].sum() < 0.5 and distance[k, row] < LONGEST_JUMP:
+            # A peak of the spectrum may be from before the blow, so a sharper ring-down outranks it.
+            holding = (sightings.strength > 0) | (sightings.sd[:, 0] < sightings.sd[row, 0])
+            if shares[k] @ holding < 0.5 and distance[k, row] < LONGEST_JUMP:
                 jumps.setdefault(k, int(row))
         return jumps
 
@@ -265,7 +274,7 @@ class Tracker:
             if np.any(~missing & (distance < 3 * prospect.sd + 0.5 * np.exp(prospect.log_damping))):
                 continue
             reach = 0.02 + 3 * self._frequency.sd[:count]
-            worth = prospect.strength / np.exp(prospect.log_frequency)
+            worth = prospect.strength / np.exp(2 * prospect.log_frequency)
             if np.any(jumped := missing & (distance < reach)):
                 k = int(np.where(jumped, distance, np.inf).argmin())
             elif count < MOST_MODES:

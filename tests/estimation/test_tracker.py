@@ -27,7 +27,7 @@ class Feed:
         if len(hz):
             sd, ones = np.tile(SD, (len(hz), 1)), np.ones(len(hz))
             mean = np.log(np.c_[hz, damping * ones]) + sd * self._rng.standard_normal(sd.shape)
-            seen = Sightings(mean[:, None], mean, sd, ones, sd, 0 * ones, np.nan * ones)
+            seen = Sightings(mean[:, None], mean, sd, ones, sd, 0 * ones, ones)
             self.tracker.observe(seen, span_hz=(20, 12_000), cut_window_s=1e-3, overlap=1)
         return self.tracker.estimates()
 
