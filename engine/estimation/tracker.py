@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -32,6 +32,8 @@ TRACKED_SD, LOST_SD, LOST_AFTER_S = 0.015, 0.15, 6.0
 # The sharpest sightings come from clean flights, where a mode's strength follows its shape.
 CLEAN_SD = 0.003
 OPENING_S = 1.0
+# Modes found this soon after the first are numbered by frequency. From then on each keeps its number.
+NUMBERING_S = 1.5
 # With no spindle: how far a frequency may jump, and how well it is known just after.
 LONGEST_JUMP, JUMP_SD = 0.25, 0.06
 RESEAT_EVERY_S = 0.35, 1.5  # While some mode is missing, and while none is.
@@ -67,7 +69,7 @@ class Tracker:
         """Start again from the uncut wall, as the parts so far have shown it to be."""
         spread = np.sqrt(self._frequency.covariance.diagonal()[:UNKNOWNS])
         self._usual = WallModel.bounded(self._frequency.mean[:UNKNOWNS])
-        known = [track.opening for track in self._tracks if track.opening]
+        known = [replace(track.opening, number=track.number) for track in self._tracks if track.opening]
         self._begin(known, np.minimum(np.hypot(spread, PART_TO_PART_SD), USUAL_SD))
 
     def advance(
@@ -206,6 +208,7 @@ class Tracker:
         self._part_began_s, self._next_seating_s = self._cut_s, 0.0
         self._tracks: list[Track] = []
         self._guide: Guide | None = None
+        self._numbered_s = -np.inf if known else np.inf
         if self._model is None:
             for mode in known:
                 self._start(len(self._tracks), mode)
@@ -289,6 +292,10 @@ class Tracker:
             frequency = prospect.log_frequency, 0.002 + 2 * prospect.sd
             self._start(k, Known(number, frequency, (prospect.log_damping, UNKNOWN_DAMPING[1])))
             self._tracks[k].worth, prospect.claimed = worth, 1.0
+            self._numbered_s = min(self._numbered_s, self._cut_s + NUMBERING_S)
+        if self._cut_s < self._numbered_s:
+            for number, k in enumerate(np.argsort(self._frequency.value[: len(self._tracks)]), 1):
+                self._tracks[k].number = number
 
     def _status(self, track: Track, frequency_sd: float) -> Status:
         if self._time_s - track.seen_s < 0.99 * FRESH_S and frequency_sd < TRACKED_SD:

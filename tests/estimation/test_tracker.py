@@ -59,6 +59,13 @@ def test_modes_are_found_with_no_job_and_strays_are_not():
     assert all(mode.status == Status.TRACKED for mode in modes)
 
 
+def test_the_first_modes_found_are_numbered_by_frequency_and_later_ones_follow():
+    feed = Feed(Job())
+    feed.keep_seeing([2500], 6)
+    feed.keep_seeing([900, 2500])
+    assert frequencies(feed.keep_seeing([400, 900, 2500])) == pytest.approx([900, 2500, 400], rel=1e-3)
+
+
 def test_intervals_do_not_shrink_without_end():
     low, high = Feed(Job()).keep_seeing([900], 600)[0].damping_ratio[1:]
     assert np.log(high / low) / (2 * 1.645) > SD[1] / 6
