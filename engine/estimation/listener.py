@@ -12,11 +12,14 @@ from engine.dsp.flights import just_struck
 from engine.dsp.ring import Ring
 from engine.dsp.steady import PAST_S, are_tones
 from engine.estimation.load import Load
+from engine.estimation.posterior import Sightings
 from engine.estimation.summary import Summary, Window, listening_columns, summarise
 from engine.job import Job
 
 # Slower bands have longer windows, which overlap enough when taken at every second update.
 SLOW_BAND_EVERY = 2
+# Most walls have no slow mode, so a slow band that shows none this sharply is looked at less often.
+EMPTY_BAND_EVERY, PROMISING_SD = 8, 0.012
 # The shortest ring-downs worth fitting, after an exit and after a blow, as shares of a window.
 SHORTEST_RING_DOWN, SHORTEST_TAP = 0.5, 0.35
 # A decay known to this share of itself is no tone's, and no clamped structure is damped less than the second figure.
@@ -43,6 +46,7 @@ class Listener:
         self._sound_since = [0] * len(job.sensor)  # The sample from which each sensor has been usable.
         self._steady_since = 0
         self._echoing = all(job.sensor[column].kind == "microphone" for column in job.vibration_columns)
+        self._every = dict.fromkeys(self._bands, SLOW_BAND_EVERY)
         self._rung: dict[Band, int] = {}  # The exit whose ring-down each band has had.
 
     def note(self, condition: Condition, sample: int) -> None:
@@ -68,7 +72,7 @@ class Listener:
 
     def listen(self, ring: Ring, condition: Condition, *, index: int, pass_index: int) -> Iterator[Heard]:
         for rank, band in enumerate(self._bands):
-            every = SLOW_BAND_EVERY if rank and not self._rig else 1
+            every = self._every[band] if rank and condition.in_cut else 1
             size = self._window_size(band, condition, ring.count) if (index + rank) % every == 0 else 0
             columns = self._sound_columns(ring.count - size)
             if not (size and columns):
@@ -87,11 +91,15 @@ class Listener:
             summary, seconds = summarise(window, band), size / self._rate_hz
             summary = summary.only(~self._forced(summary, window, ring, columns[0]))
             if not len(summary.y):
+                self._every[band] = EMPTY_BAND_EVERY
                 continue
             if self._rig or condition.in_cut:
-                yield Heard(summary, band, seconds, seconds / every / self._interval_s)
+                yield Heard(summary, band, seconds, max(seconds / every / self._interval_s, 1))
             else:
                 yield Heard(summary, band, 0.0, 1)
+
+    def found(self, band: Band, sightings: Sightings) -> None:
+        self._every[band] = SLOW_BAND_EVERY if np.any(sightings.sd[:, 0] < PROMISING_SD) else EMPTY_BAND_EVERY
 
     def _sound_columns(self, first: int) -> list[int]:
         """The sensors to listen to from this sample on."""

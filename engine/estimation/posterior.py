@@ -16,6 +16,8 @@ HALF_WIDTH, CORE_WIDTH = 1.349, 4.0
 WIDEST_NOVELTY = 3.0
 VAGUEST_SD = 0.03
 MIDDLING = 0.3
+# More candidates than this get half the draws each, which bounds the time of an update.
+FEW_CANDIDATES = 4
 
 
 def encode(frequency_hz: FloatArray, damping_ratio: FloatArray, reference: FloatArray) -> FloatArray:
@@ -115,5 +117,5 @@ class Posterior:
         return self._sampler.message
 
     def sight(self, summary: Summary, seed: int) -> Sightings:
-        draws = self._sampler.sample(summary.y, self._sampler.draws, seed)
+        draws = self._sampler.sample(summary.y, self._sampler.draws // (1 + (len(summary.y) > FEW_CANDIDATES)), seed)
         return Sightings.of(_logarithms(draws, summary.reference), summary, self._sampler.novelty(summary.y))
