@@ -3,9 +3,10 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided, sliding_window_view
+from numpy.lib.stride_tricks import sliding_window_view
 
 from engine.arrays import BoolArray, FloatArray, IntArray
+from engine.dsp.delays import delay_gram, gram_traces, lagged_products, solve_positive
 
 # Delay vectors must outnumber twice the strong modes to tell ringing from contact, and still fit into a flight.
 PROBE_SAMPLES = (8, 24)
@@ -103,23 +104,12 @@ def _surprise_by_phase(periods: FloatArray, probe: int) -> FloatArray:
 
     Every phase's Gram matrix is a block of the lagged products, so the vectors themselves are never formed.
     """
-    lagged = sliding_window_view(periods, probe, axis=1)
-    products = np.einsum("si,sid->id", periods[:, : lagged.shape[1]], lagged)
-    phases = len(products) - probe + 1
-    index = np.arange(probe)
-    first, lag = np.minimum.outer(index, index), np.abs(np.subtract.outer(index, index))
-    cell = (first * probe + lag).ravel()
-    padded = np.zeros(phases + 2 * probe - 2)
-    shifted = sliding_window_view(padded, len(products))[::-1]
-    weights = 1 / (np.convolve(products[:, 0], np.ones(probe), "valid") + 1e-300)
+    products, identity = lagged_products(periods, probe)[:, : periods.shape[1] - probe + 1].copy(), np.eye(probe)
+    weights = 1 / (np.convolve(products[0], np.ones(probe), "valid") + 1e-300)
     for _ in range(REWEIGHTINGS):
-        padded[probe - 1 : probe - 1 + phases] = weights / weights.sum()
-        gram = (shifted.copy() @ products)[first, lag]
-        gram[index, index] += 1e-11 * gram[0, 0] + 1e-150
-        inverse = np.bincount(cell, np.linalg.inv(gram).ravel(), probe * probe).reshape(probe, probe)
-        terms = inverse @ products.T
-        diagonals = as_strided(terms, (probe, phases), (terms.strides[0] + terms.strides[1], terms.strides[1]))
-        surprise = np.maximum(diagonals.sum(axis=0), 1e-9)
+        gram = delay_gram(products, weights / weights.sum())
+        inverse = solve_positive(gram + (1e-11 * gram[0, 0] + 1e-150) * identity, identity)
+        surprise = np.maximum(gram_traces(products, inverse), 1e-9)
         weights = (surprise.min() / surprise) ** 3
     return surprise
 

@@ -3,13 +3,14 @@
 A pole is s = -decay + i omega, per sample. Each decay has amplitudes of its own.
 """
 
+import cmath
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
-from scipy.linalg import lapack
+from numba import njit
 
 from engine.arrays import ComplexArray, FloatArray
+from engine.dsp.delays import delay_gram, lagged_products, solve_positive
 
 LONGEST_VECTOR = 96
 HIGHEST_ORDER = 56
@@ -30,7 +31,8 @@ class Subspace:
         count, samples = decays.shape
         size = min(samples * 2 // 3 if count > 3 else samples // 2, LONGEST_VECTOR)
         shifts = samples - size + 1
-        powers, directions = np.linalg.eigh(_delay_gram(decays, size) / (count * shifts))
+        gram = delay_gram(lagged_products(decays, size), np.full(shifts, 1 / (count * shifts)))
+        powers, directions = np.linalg.eigh(gram)
         powers = np.maximum(powers[::-1], 1e-13 * powers[-1] + 1e-300)
         # Converters leave the band next to Nyquist empty, so the very weakest directions understate the noise.
         noise = powers[int(0.7 * size)]
@@ -47,19 +49,6 @@ class Subspace:
         return np.log(roots[roots.imag >= 0] + 1e-12)
 
 
-def _delay_gram(decays: FloatArray, size: int) -> FloatArray:
-    """The sum of v v' over all delay vectors, from running sums along the diagonals of the decays' own products."""
-    samples = decays.shape[1]
-    products = np.zeros((samples, samples + size))
-    products[:, :samples] = decays.T @ decays
-    row, column = products.strides
-    sums = np.zeros((samples + 1, size))
-    np.cumsum(as_strided(products, (samples, size), (row + column, column)), axis=0, out=sums[1:])
-    by_lag = sums[samples - size + 1 :] - sums[:size]
-    index = np.arange(size)
-    return by_lag[np.minimum.outer(index, index), np.abs(np.subtract.outer(index, index))]
-
-
 class Fit:
     """The least-squares amplitudes for given poles, and the Gauss-Newton step that would improve those poles.
 
@@ -71,18 +60,13 @@ class Fit:
         steepest = STEEPEST / samples
         self.poles = np.clip(poles.real, -steepest, steepest) + 1j * np.abs(poles.imag)
         self.decays = decays
-        time = np.arange(samples) - (samples - 1) / 2
-        waves = np.empty((samples, len(poles)), complex)
-        waves[0], waves[1:] = np.exp(self.poles * time[0]), np.exp(self.poles)
-        basis = np.cumprod(waves, axis=0).view(float)  # The cosine and sine of each pole, side by side.
-        basis /= np.sqrt(np.einsum("ij,ij->j", basis, basis).reshape(-1, 2).sum(axis=1) / 2).repeat(2)
-        self._slopes = basis * time[:, None]
-        gram = basis.T @ basis + 1e-9 * np.eye(basis.shape[1])
-        cross = basis.T @ self._slopes
-        solved = _solve(gram, np.hstack([basis.T @ decays.T, cross]))
+        basis, self._slopes = _waves(self.poles, samples)
+        gram, cross = basis @ basis.T, basis @ self._slopes.T
+        gram.flat[:: len(gram) + 1] += 1e-9
+        solved = solve_positive(gram, np.concatenate([basis @ decays.T, cross], axis=1))
         self.amplitudes = solved[:, :count]
-        self.residual = decays - self.amplitudes.T @ basis.T
-        self._curvature = self._slopes.T @ self._slopes - cross.T @ solved[:, count:]
+        self.residual = decays - self.amplitudes.T @ basis
+        self._curvature = self._slopes @ self._slopes.T - cross.T @ solved[:, count:]
         self.noise = float(np.vdot(self.residual, self.residual)) / (count * max(samples - len(gram), 1)) + 1e-300
 
     @property
@@ -93,22 +77,16 @@ class Fit:
     def step(self, chosen: slice = slice(None), *, caution: float = 0.0) -> tuple[ComplexArray, FloatArray]:
         """Better poles by the chosen decays, and their standard errors if the residual is white noise."""
         count = len(self.poles)
-        by_decay = self.amplitudes[:, chosen]
-        by_omega = (by_decay.reshape(count, 2, -1)[:, ::-1] * [[1], [-1]]).reshape(by_decay.shape)
-        both = np.vstack([by_decay, by_omega])
-        terms = (both @ both.T).reshape(2, 2 * count, 2, 2 * count) * self._curvature[:, None, :]
-        terms = terms.reshape(4 * count, 4 * count)
-        terms = terms[::2] + terms[1::2]
-        information = terms[:, ::2] + terms[:, 1::2]
-        pull = self._slopes.T @ self.residual[chosen].T
-        gradient = np.einsum("kis,is->ki", both.reshape(2, 2 * count, -1), pull).reshape(-1, 2).sum(axis=1)
+        amplitudes = self.amplitudes[:, chosen]
+        pull = amplitudes @ (self.residual[chosen] @ self._slopes.T)
+        information, gradient = _normal_equations(amplitudes @ amplitudes.T, pull, self._curvature)
         # No pole is expected to move by more than a resolution cell, which keeps weak ones from running away.
         prior = self.noise * (self.decays.shape[1] / 2) ** 2
-        information[np.diag_indices(2 * count)] = np.abs(information.diagonal()) * (1 + caution + 1e-9) + prior
-        covariance = _solve(information, np.eye(2 * count))
+        information.flat[:: 2 * count + 1] = np.abs(information.diagonal()) * (1 + caution + 1e-9) + prior
+        covariance = solve_positive(information, np.eye(2 * count))
         change = covariance @ gradient
-        variance = np.abs(covariance.diagonal()).reshape(2, count).mean(axis=0) * self.noise
-        return self.poles + change[:count] + 1j * change[count:], np.sqrt(variance)
+        variance = np.abs(covariance.diagonal()) * (self.noise / 2)
+        return self.poles + change[:count] + 1j * change[count:], np.sqrt(variance[:count] + variance[count:])
 
 
 def refine(decays: FloatArray, poles: ComplexArray, *, steps: int = 3) -> Fit:
@@ -126,7 +104,42 @@ def refine(decays: FloatArray, poles: ComplexArray, *, steps: int = 3) -> Fit:
     return fit
 
 
-def _solve(matrix: FloatArray, right: FloatArray) -> FloatArray:
-    """LAPACK's Cholesky solver, directly: at these sizes the wrappers cost more than the work."""
-    _, solution, failed = lapack.dposv(matrix, right)
-    return np.linalg.lstsq(matrix, right)[0] if failed else solution
+@njit(cache=True, nogil=True, fastmath=True)
+def _waves(poles: ComplexArray, samples: int) -> tuple[FloatArray, FloatArray]:
+    """Each pole's cosine and sine in two rows of mean length 1, and the same times the time from the middle."""
+    basis, slopes = np.empty((2 * len(poles), samples)), np.empty((2 * len(poles), samples))
+    for k, pole in enumerate(poles):
+        middle = (samples - 1) / 2
+        wave, turn, energy = cmath.exp(-pole * middle), cmath.exp(pole), 0.0
+        for i in range(samples):
+            basis[2 * k, i], basis[2 * k + 1, i] = wave.real, wave.imag
+            energy += wave.real**2 + wave.imag**2
+            wave *= turn
+        for row in range(2 * k, 2 * k + 2):
+            for i in range(samples):
+                basis[row, i] *= (2 / energy) ** 0.5
+                slopes[row, i] = basis[row, i] * (i - middle)
+    return basis, slopes
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _normal_equations(outer: FloatArray, pull: FloatArray, curvature: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """The information and gradient of the decay rates, then the frequencies.
+
+    A change of decay rate moves each wave along its own slope. A change of frequency moves the cosine along minus the
+    sine's, and the sine along the cosine's. `outer` and `pull` are the amplitudes times themselves and times the
+    residual's share of each slope.
+    """
+    count = len(outer) // 2
+    information, gradient = np.zeros((2 * count, 2 * count)), np.zeros(2 * count)
+    for i in range(2 * count):
+        k, sign = i // 2, 1 - 2 * (i % 2)
+        gradient[k] += pull[i, i]
+        gradient[count + k] += sign * pull[i ^ 1, i]
+        for j in range(2 * count):
+            m, other = j // 2, 1 - 2 * (j % 2)
+            information[k, m] += outer[i, j] * curvature[i, j]
+            information[k, count + m] += other * outer[i, j ^ 1] * curvature[i, j]
+            information[count + k, m] += sign * outer[i ^ 1, j] * curvature[i, j]
+            information[count + k, count + m] += sign * other * outer[i ^ 1, j ^ 1] * curvature[i, j]
+    return information, gradient

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numba import njit
 
-from engine.arrays import FloatArray
+from engine.arrays import FloatArray, IntArray
 from engine.estimation.posterior import Sightings
 
 # A reading this many deviations out pulls no harder than one that far out would.
@@ -17,6 +18,7 @@ BIAS_MEMORY_S = np.array([1.5, 40.0])
 WHITE_SHARE = (0.3, 0.85)
 # The share of a lasting bias that no number of readings is trusted to remove.
 FLOOR_SHARE = 0.5
+NEGLIGIBLE = 1e-4
 
 
 @dataclass(frozen=True)
@@ -25,22 +27,25 @@ class Readings:
 
     value: FloatArray
     white_variance: FloatArray
-    bias_sd: FloatArray  # (candidates, biases)
-    age_s: float  # How much cutting there has been since the instant that they describe.
+    probes: FloatArray  # How each depends on a quantity's value, rate and biases.
 
     @staticmethod
     def of(sightings: Sightings, column: int, *, overlap: float, age_s: float) -> "Readings":
-        """The posterior as a tempered likelihood: what white noise does not explain of its width is taken as bias."""
+        """The posterior as a tempered likelihood: what white noise does not explain of its width is taken as bias.
+
+        There has been `age_s` of cutting since the instant that it describes.
+        """
         variance = sightings.sd[:, column] ** 2
         white = np.clip(sightings.noise_sd[:, column] ** 2 / variance, *WHITE_SHARE)
-        bias_sd = np.sqrt((1 - white) * variance / len(BIAS_MEMORY_S))[:, None].repeat(len(BIAS_MEMORY_S), axis=1)
-        return Readings(sightings.mean[:, column], overlap * white * variance, bias_sd, age_s)
+        probes = np.empty((len(variance), 2 + len(BIAS_MEMORY_S)))
+        probes[:, :2], probes[:, 2:] = (1, -age_s), np.sqrt((1 - white) * variance / len(BIAS_MEMORY_S))[:, None]
+        return Readings(sightings.mean[:, column], overlap * white * variance, probes)
 
 
 class Drifts:
     """The state is `shared` common unknowns, then the quantities' values, their rates of change and their biases.
 
-    A bias is in units of each reading's own `bias_sd`. Since it persists, many readings do not average it away.
+    A bias is in units of each reading's own deviation. Since it persists, many readings do not average it away.
     """
 
     def __init__(self, count: int, shared: int = 0, *, calmest: float = 1.0) -> None:
@@ -115,7 +120,7 @@ class Drifts:
 
     def compare(self, readings: Readings, moved: FloatArray) -> tuple[FloatArray, FloatArray]:
         """Innovations and their variances, as (quantities, readings). `moved` is the known change since then."""
-        probes = _probes(readings)
+        probes = readings.probes
         blocks = self.covariance[self._own[:, :, None], self._own[:, None, :]]
         variance = ((probes @ blocks) * probes).sum(axis=2) + readings.white_variance
         return readings.value + moved[:, None] - self.mean[self._own] @ probes.T, variance
@@ -125,31 +130,55 @@ class Drifts:
 
         This is probabilistic data association (Bar-Shalom and Tse, 1975).
         """
-        own, probes = self._own[index], _probes(readings)
-        links = probes @ self.covariance[own]
-        innovation = readings.value + moved - probes @ self.mean[own]
-        variance = (links[:, own] * probes).sum(axis=1) + readings.white_variance
-        surprise = innovation / np.sqrt(variance)
-        gains = links / (variance * np.maximum(1, np.abs(surprise) / OUTLIER))[:, None]
-        moves = gains * innovation[:, None]
-        move = shares @ moves
-        self.mean += move
-        change = (moves.T * shares) @ moves - np.outer(move, move) - (gains.T * shares) @ links
-        self.covariance += (change + change.T) / 2
-
+        value = readings.value + moved
+        surprise, gain = _update(
+            self.mean, self.covariance, self._own[index], readings.probes, value, readings.white_variance, shares
+        )
         seen = shares.sum()
-        self._lag[index] += 0.35 * (shares @ surprise.clip(-OUTLIER, OUTLIER) - seen * self._lag[index])
+        self._lag[index] += 0.35 * (surprise - seen * self._lag[index])
         quicker = 1.4 if abs(self._lag[index]) > LAGGING else 0.97
         self._agility[index] = min(max(self._agility[index] * quicker**seen, self._calmest), 100)
         if seen > 0.5:
-            floor, before = FLOOR_SHARE * (shares @ readings.bias_sd[:, -1]) / seen, self._floor[index]
+            floor, before = FLOOR_SHARE * (shares @ readings.probes[:, -1]) / seen, self._floor[index]
             # A good reading lowers the floor at once. Poor ones raise it only as they come to carry the estimate.
-            gain = 0.3 if floor < before else min(abs(shares @ gains[:, own[0]]), 0.5)
-            self._floor[index] += gain * (floor - before)
+            pace = 0.3 if floor < before else min(abs(gain), 0.5)
+            self._floor[index] += pace * (floor - before)
 
 
-def _probes(readings: Readings) -> FloatArray:
-    """How each reading depends on one quantity's own states."""
-    probes = np.empty((len(readings.value), 2 + len(BIAS_MEMORY_S)))
-    probes[:, :2], probes[:, 2:] = (1, -readings.age_s), readings.bias_sd
-    return probes
+@njit(cache=True, nogil=True)
+def _update(
+    mean: FloatArray,
+    covariance: FloatArray,
+    own: IntArray,
+    probes: FloatArray,
+    values: FloatArray,
+    noise: FloatArray,
+    shares: FloatArray,
+) -> tuple[float, float]:
+    """The moments of the mixture of each reading's Kalman update, in place. Returns the mean surprise and gain."""
+    size = len(mean)
+    move, change, link = np.zeros(size), np.zeros((size, size)), np.zeros(size)
+    mean_surprise = mean_gain = 0.0
+    for row, share in enumerate(shares):
+        if share < NEGLIGIBLE:
+            continue
+        innovation, variance, link[:] = values[row], noise[row], 0
+        for k, state in enumerate(own):
+            innovation -= probes[row, k] * mean[state]
+            for i in range(size):
+                link[i] += probes[row, k] * covariance[state, i]
+        for k, state in enumerate(own):
+            variance += probes[row, k] * link[state]
+        surprise = innovation / variance**0.5
+        gain = 1 / (variance * max(1, abs(surprise) / OUTLIER))
+        for i in range(size):
+            move[i] += share * gain * innovation * link[i]
+            for j in range(size):
+                change[i, j] += share * ((gain * innovation) ** 2 - gain) * (link[i] * link[j])
+        mean_surprise += share * min(max(surprise, -OUTLIER), OUTLIER)
+        mean_gain += share * gain * link[own[0]]
+    for i in range(size):
+        mean[i] += move[i]
+        for j in range(size):
+            covariance[i, j] += change[i, j] - move[i] * move[j]
+    return mean_surprise, mean_gain

@@ -104,7 +104,7 @@ class FlightEvidence:
         residual = self._fit.residual
         size = residual.shape[1]
         beside = (self.poles.imag[:, None] + np.array([-2.5, -1.4, 1.4, 2.5]) * 2 * np.pi / size).ravel()
-        waves = np.exp(1j * np.outer(np.arange(size), beside))
+        waves = np.cumprod(np.broadcast_to(np.exp(1j * beside), (size, len(beside))), axis=0)
         spectra = (residual @ waves.view(float)).view(complex).reshape(len(residual), -1, 4)
         power = np.mean(np.abs(spectra) ** 2, axis=0) / (size * self._fit.noise) + 1e-6
         repeating = np.mean(np.abs(spectra.mean(axis=0)) ** 2, axis=1) / (size * self._fit.noise) + 1e-6

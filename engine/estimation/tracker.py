@@ -121,7 +121,7 @@ class Tracker:
                 self._damping.learn(k, damping, shares[k], 0.0)
             if shares[k].sum() > 0.5:
                 row = int(shares[k].argmax())
-                self._note_sighting(k, sightings, row, moved[k] + frequency.age_s * self._frequency.rate[k])
+                self._note_sighting(k, sightings, row, moved[k] + cut_window_s / 2 * self._frequency.rate[k])
                 if sightings.sd[row, 0] < CLEAN_SD and sightings.strength[row] > 0:
                     strengths[k] = float(sightings.strength[row])
             elif low < self._frequency.value[k] < high:
