@@ -1,6 +1,6 @@
 """Time and memory of replay against length, of many files against one, and of every command.
 
-python -m benchmarks.replay length [--minutes 1 60] [--rate 51200] [--channels 4]
+python -m benchmarks.replay length [--minutes 1 60] [--rate 51200] [--channels 4] [--sensors 4] [--air 1]
 python -m benchmarks.replay many
 python -m benchmarks.replay commands
 
@@ -20,6 +20,7 @@ import numpy as np
 import psutil
 import soundfile
 
+from benchmarks.tables import print_header, print_row
 from engine.cores import usable_cores
 from engine.job import Sensor, save_job
 from engine.physics.simulator import SimulatedCut, demo_scenario, simulate
@@ -35,9 +36,10 @@ class Cost:
     peak_mb: float
 
 
-def demo_cut(rate_hz: int, channels: int) -> SimulatedCut:
+def demo_cut(rate_hz: int, channels: int, *, air_s: float | None = None) -> SimulatedCut:
     """One part of the demo, heard by several accelerometers."""
     scenario = demo_scenario()
+    scenario = replace(scenario, air_s=air_s or scenario.air_s)
     sensors = tuple(Sensor(channel=n, position=at, mass_g=0.5) for n, at in enumerate(POSITIONS[:channels], 1))
     job = scenario.job.model_copy(update={"sensor": sensors})
     return simulate(replace(scenario, job=job, actual=job, rate_hz=rate_hz, channels=scenario.channels * channels))
@@ -61,7 +63,7 @@ def measure(*arguments: object) -> Cost:
         with suppress(psutil.Error):
             peak = max(peak, process.memory_info().rss)
             cpu_s = sum(process.cpu_times()[:4])
-        time.sleep(0.01)
+        time.sleep(0.02)
     if process.returncode:
         sys.exit(f"wallwatch {arguments[0]} failed")
     return Cost(time.perf_counter() - start, cpu_s, peak / 1e6)
@@ -72,16 +74,17 @@ def analyze(*recordings: Path) -> Cost:
     return measure("analyze", *recordings, "--job", job, "--out", out, "--overwrite")
 
 
-def length(folder: Path, minutes: list[float], rate_hz: int, channels: int) -> None:
-    cut = demo_cut(rate_hz, channels)
-    analyze(write_recording(folder / "warm.wav", cut, 4))  # The first run of an installation compiles.
+def length(folder: Path, minutes: list[float], cut: SimulatedCut, sensors: int) -> None:
+    cut = replace(cut, job=cut.job.model_copy(update={"sensor": cut.job.sensor[:sensors]}))
+    analyze(write_recording(folder / "warm.wav", cut, 8))  # The first run of an installation compiles.
     start_up = analyze(write_recording(folder / "empty.wav", cut, 0.1))
-    print(f"{channels} x {rate_hz} Hz, {np.mean(cut.truth.in_cut):.0%} in cut; start-up {start_up.wall_s:.1f} s")
-    print("minutes  wall s   CPU s  x real time after start-up  peak MB")
+    print(f"{cut.signal.shape[1]} x {cut.rate_hz} Hz, {len(cut.job.sensor)} analysed, ", end="")
+    print(f"{np.mean(cut.truth.in_cut):.0%} in cut. Start-up: {start_up.wall_s:.1f} s, CPU {start_up.cpu_s:.1f} s\n")
+    print_header("Minutes", "Wall s", "CPU s", "x real time after start-up", "The same by CPU time", "Peak MB")
     for duration in minutes:
         cost = analyze(write_recording(folder / "long.wav", cut, 60 * duration))
-        speed = 60 * duration / (cost.wall_s - start_up.wall_s)
-        print(f"{duration:7g} {cost.wall_s:7.1f} {cost.cpu_s:7.1f} {speed:27.1f} {cost.peak_mb:8.0f}", flush=True)
+        speeds = (f"{60 * duration / s:.1f}" for s in (cost.wall_s - start_up.wall_s, cost.cpu_s - start_up.cpu_s))
+        print_row(f"{duration:g}", cost.wall_s, cost.cpu_s, *speeds, cost.peak_mb)
 
 
 def many(folder: Path) -> None:
@@ -109,16 +112,18 @@ def commands(folder: Path) -> None:
         "analyze, 5 min": ["analyze", large, "--job", job, "--out", folder / "long"],
         "report, 5 s": ["report", folder / "short"],
         "report, 5 min": ["report", folder / "long"],
+        "export passes, 5 min": ["export", folder / "long", "passes", "--out", folder / "passes.csv"],
+        "export signals, 5 min": ["export", folder / "long", "signals", "--out", folder / "signals.uff"],
         "tap, 3 hits": ["tap", folder / "3.wav"],
         "tap, 100 hits": ["tap", folder / "100.wav"],
         "modes": ["modes", "--job", job],
         "lobes": ["lobes", "--job", job],
         "simulate": ["simulate", "--job", job, "--out", folder / "simulated"],
     }
-    print("command          wall s   CPU s  peak MB")
+    print_header("Command", "Wall s", "CPU s", "Peak MB")
     for name, arguments in cases.items():
         cost = measure(*arguments)
-        print(f"{name:15} {cost.wall_s:7.2f} {cost.cpu_s:7.2f} {cost.peak_mb:8.0f}", flush=True)
+        print_row(name, cost.wall_s, cost.cpu_s, cost.peak_mb)
 
 
 def main() -> None:
@@ -127,10 +132,13 @@ def main() -> None:
     parser.add_argument("--minutes", type=float, nargs="+", default=[1, 60])
     parser.add_argument("--rate", type=int, default=51200)
     parser.add_argument("--channels", type=int, choices=range(1, len(POSITIONS) + 1), default=4)
+    parser.add_argument("--sensors", type=int, default=len(POSITIONS), help="how many channels the job listens to")
+    parser.add_argument("--air", type=float, metavar="S", help="seconds between passes")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         if options.what == "length":
-            length(Path(name), options.minutes, options.rate, options.channels)
+            cut = demo_cut(options.rate, options.channels, air_s=options.air)
+            length(Path(name), options.minutes, cut, options.sensors)
         else:
             {"many": many, "commands": commands}[options.what](Path(name))
 

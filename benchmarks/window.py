@@ -1,36 +1,41 @@
 """The window's start-up, frame rate, stalls and latency, fresh and after eight hours, and the time of each action.
 
-xvfb-run -a -s "-screen 0 1366x768x24" python -m benchmarks.window [start live shift actions]
+xvfb-run -a -s "-screen 0 1366x768x24" python -m benchmarks.window [start live shift small large]
 
-The live parts run the real engine on a simulated cut at its own speed. `actions` needs 1.5 GB of temporary files.
+The live parts run the real engine on a simulated cut at its own speed. `small` and `large` time each
+action on 42 s at 25.6 kHz and on an hour of four channels at 51.2 kHz, which needs 2.4 GB of temporary files.
 """
 
 import argparse
-import os
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import psutil
-import soundfile
-from PySide6.QtCore import QEvent, QEventLoop, QObject, QSettings, Qt, QTimer
+from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 
+from benchmarks.desktop import pause, private_desktop, until
+from benchmarks.replay import demo_cut, write_recording
+from benchmarks.tables import print_header, print_row
 from engine.estimation.update import UPDATE_INTERVAL_S, Update
 from engine.job import Job
 from engine.physics.simulator import demo_scenario, save_cut, simulate
+from engine.runs.writer import RunWriter
 from engine.sources.replay import ReplaySource
 from engine.sources.source import Block
 from engine.worker import Message, Plan, Worker, replay_plan
+from gui import dialogs
 from gui.application import Application
 from gui.live_session import LiveSession
 from gui.main_window import MainWindow
 
-PARTS = ("start", "live", "shift", "actions")
+PARTS = ("start", "live", "shift", "small", "large")
 WATCH_S = 20
 SHIFT_UPDATES = round(8 * 3600 / UPDATE_INTERVAL_S)
 START = """
@@ -43,18 +48,6 @@ app.begin(None, job=None, demo=True)
 app.window.timer.timeout.connect(lambda: app.window.desk.moment and (print(flush=True), app.qt.exit()))
 app.run()
 """
-
-
-def until(condition: Callable[[], object]) -> None:
-    loop, timer = QEventLoop(), QTimer(interval=2)
-    timer.timeout.connect(lambda: condition() and loop.quit())
-    timer.start()
-    loop.exec()
-
-
-def pause(seconds: float) -> None:
-    end = time.perf_counter() + seconds
-    until(lambda: time.perf_counter() > end)
 
 
 class StampedSource(ReplaySource):
@@ -94,10 +87,14 @@ class Screen(QObject):
         self._timer = QTimer(self, interval=1, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(lambda: self.beats.append(time.perf_counter()))
 
-    def watch(self, seconds: float) -> None:
+    def __enter__(self) -> "Screen":
         self.window.installEventFilter(self)
         self._timer.start()
-        pause(seconds)
+        self.beats.append(time.perf_counter())
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.beats.append(time.perf_counter())
         self._timer.stop()
         self.window.removeEventFilter(self)
 
@@ -111,12 +108,11 @@ class Screen(QObject):
         return True
 
 
-def start_up(folder: Path) -> None:
-    private = {name: str(folder) for name in ("XDG_CONFIG_HOME", "XDG_DOCUMENTS_DIR", "XDG_STATE_HOME")}
+def start_up() -> None:
     times = []
     for _ in range(3):
         began = time.perf_counter()
-        with subprocess.Popen([sys.executable, "-c", START], stdout=subprocess.PIPE, env=os.environ | private) as child:
+        with subprocess.Popen([sys.executable, "-c", START], stdout=subprocess.PIPE) as child:
             times.append([child.stdout.readline() and time.perf_counter() - began for _ in range(2)])
     window_s, ready_s = np.median(times, axis=0)
     print(f"Start-up, median of 3: window {window_s:.2f} s, the demo's first result {ready_s:.2f} s")
@@ -133,8 +129,8 @@ def watch_live(window: MainWindow, recording: Path, job: Job, updates: list[Upda
     until(lambda: session.timeline.end_s > earlier * UPDATE_INTERVAL_S + 3)
     if earlier:
         window.desk.fit()
-    screen = Screen(window)
-    screen.watch(WATCH_S)
+    with Screen(window) as screen:
+        pause(WATCH_S)
     late_ms = [1e3 * (at - source.due_at[index - earlier]) for index, at in list(screen.shown_at.items())[1:]]
     held_ms = 1e3 * np.diff(screen.beats)
     print(
@@ -143,82 +139,112 @@ def watch_live(window: MainWindow, recording: Path, job: Job, updates: list[Upda
         f"({(held_ms > 50).sum()} over 50 ms in {WATCH_S} s)"
     )
     window.timer.timeout.connect(window.desk.redraw)
-    screen = Screen(window)
-    screen.watch(5)
+    cpu_s = time.thread_time()
+    with Screen(window) as screen:
+        pause(5)
+    frame_ms = 1e3 * (time.thread_time() - cpu_s) / screen.paints
     window.timer.timeout.disconnect(window.desk.redraw)
-    print(f"  With every plot drawn anew in every frame: {screen.paints / 5:.0f} frames a second")
+    print(f"  Every plot drawn anew in every frame: {screen.paints / 5:.0f} frames a second, {frame_ms:.0f} ms of CPU")
     session.stop()
     until(lambda: not session.running)
 
 
+def parts_again(updates: list[Update], count: int) -> Iterator[Update]:
+    """That many updates, each with arrays of its own, as a shift of parts would give."""
+    for index in range(1, count + 1):
+        part, place = divmod(index - 1, len(updates))
+        yield replace(moved(updates[place], index), part=part + 1, samples=updates[place].samples.copy())
+
+
 def fill(session: LateSession, updates: list[Update], count: int, info: object) -> None:
-    """Give the session that many updates, each with arrays of its own, as a shift of parts would."""
     LiveSession._receive(session, replace(session.status, source=info))
     slices = [session.signal.measure(update.samples[0], end_s=0) for update in updates]
     memory_mb = []
-    for index in range(1, count + 1):
-        part, place = divmod(index - 1, len(updates))
-        update = replace(moved(updates[place], index), part=part + 1, samples=updates[place].samples.copy())
+    for update in parts_again(updates, count):
         session._take(update)
-        session._take(slices[place]._replace(time_s=update.time_s))
-        if index % (count // 8) == 0:
+        session._take(slices[(update.index - 1) % len(updates)]._replace(time_s=update.time_s))
+        if update.index % (count // 8) == 0:
             memory_mb.append(psutil.Process().memory_info().rss / 1e6)
     session.earlier, session.latest = count, None
     print("Memory after each hour: " + ", ".join(f"{mb:.0f}" for mb in memory_mb) + " MB")
 
 
-def timed(window: MainWindow, act: Callable[[], object], done: Callable[[], object] = lambda: True) -> float:
-    """Milliseconds until the action's result has been painted."""
-    pause(0.3)
-    began = time.perf_counter()
-    act()
-    until(done)
-    window.frame()
-    window.repaint()
-    return 1e3 * (time.perf_counter() - began)
+def timed(window: MainWindow, name: str, act: Callable[[], object], done: Callable[[], object] = lambda: True) -> None:
+    """Until the action's result has been painted."""
+    pause(0.1)
+    cpu_s = time.process_time()
+    with Screen(window) as screen:
+        act()
+        until(done)
+        window.frame()
+        window.repaint()
+    seconds = screen.beats[-1] - screen.beats[0], time.process_time() - cpu_s, np.diff(screen.beats).max()
+    print_row(name, *(1e3 * each for each in seconds))
 
 
-def time_actions(window: MainWindow, path: Path, title: str) -> None:
-    desk, before = window.desk, window.session
+def time_opening(window: MainWindow, name: str, act: Callable[[], object]) -> None:
+    before = window.session
+    timed(window, name, act, lambda: window.session is not before and len(window.session.signal.rows))
 
-    def plotted() -> bool:
-        return window.session is not before and len(window.session.signal.rows) > 0
 
-    times = {"first plot": timed(window, lambda: window.open(path), plotted)}
-    session, began = window.session, time.perf_counter()
-    until(lambda: session.signal.rows["time_s"][-1] > session.span_s[1] - 1)
-    times["whole overview"] = times["first plot"] + 1e3 * (time.perf_counter() - began)
-    until(lambda: session.timeline.end_s > 35)
-    session.stop()
-    until(lambda: not session.running)
-    times["seek"] = timed(window, lambda: desk.seek(2.5), lambda: desk.moment and desk.moment.index == 25)
-    times["whole run in view"] = timed(window, desk.fit)
-    times["zoom"] = timed(window, lambda: desk.zoom(0.5))
-    times["one mode"] = timed(window, lambda: desk.choose_mode(1))
-    times["overlay"] = timed(window, lambda: window.controls.overlay(session.folder), lambda: session.overlays)
-    times["light or dark"] = timed(window, window.commands.dark.trigger)
-    before = session
-    times["open its run"] = timed(window, lambda: window.open(session.folder), plotted)
+def stop(window: MainWindow) -> None:
+    window.session.stop()
+    until(lambda: not window.session.running)
+
+
+def time_actions(window: MainWindow, recording: Path, run: Path) -> None:
+    """`run` is as long as the recording."""
+    desk, commands = window.desk, window.commands
+    time_opening(window, "Open the recording: first plot", lambda: window.open(recording))
+    stop(window)
+    time_opening(window, "Open its run: first plot", lambda: window.open(run))
+    session = window.session
+    end_s = session.timeline.end_s
+    timed(window, "Rest of the spectrogram", lambda: None, lambda: session.signal.rows["time_s"][-1] > end_s - 1)
+    timed(window, "Seek", lambda: desk.seek(2.5), lambda: desk.moment and desk.moment.index == 25)
+    timed(window, "Step", commands.forward.trigger, lambda: desk.moment.index == 26)
+    timed(window, "Play to the next update", commands.play.trigger, lambda: desk.moment.index > 26)
+    commands.play.trigger()
+    timed(window, "Whole run in view", commands.fit.trigger)
+    timed(window, "Zoom", commands.zoom_in.trigger)
+    timed(window, "One mode", lambda: desk.choose_mode(1))
+    timed(window, "Lay a run over", lambda: window.controls.overlay(run), lambda: session.overlays)
+    timed(window, "Note", lambda: session.add_note(3, "Burr"), lambda: session.timeline.marks[-1].note)
+    timed(window, "Light or dark", commands.dark.trigger)
+    timed(window, "Enlarge", commands.enlarge.trigger)
+    commands.enlarge.trigger()
+    for index in reversed(range(desk.tabs.count())):
+        timed(window, f"{desk.tabs.tabText(index)} tab", partial(desk.tabs.setCurrentIndex, index))
+    dialogs.file_to_save = lambda _parent, _title, name: run.parent / name
+    refused = []
+    window.exports.failed.connect(refused.append)
+    for ending, action in window.exports.actions.items():
+        refused.clear()
+        file = run.parent / (run.name + ending)
+        timed(window, f"Export {ending[1:]}", action.trigger, lambda file=file: file.exists() or refused)
+        for reason in refused:
+            print_row(f"Refused: {reason}", "", "", "")
+    time_opening(window, "Analyse again: first plot", lambda: window.opener.again(session, session.job, None))
+    stop(window)
     window.session.close()
-    print(f"{title} (ms): " + ", ".join(f"{name} {ms:.0f}" for name, ms in times.items()))
 
 
 def time_pages(window: MainWindow) -> None:
-    tabs = window.desk.tabs
-    for visit in ("First", "Second"):
-        times = {action.text(): timed(window, action.trigger) for action in window.page_actions.values()}
-        window.show_page(window.desk)
-        for index in range(tabs.count()):
-            times[tabs.tabText(index)] = timed(window, lambda index=index: tabs.setCurrentIndex(index))
-        print(f"{visit} visit (ms): " + ", ".join(f"{name} {ms:.0f}" for name, ms in times.items()))
+    for visit in ("first", "second"):
+        for action in window.page_actions.values():
+            timed(window, f"{action.text()} page, {visit} visit", action.trigger)
 
 
-def write_hour(path: Path) -> Job:
-    cut = simulate(replace(demo_scenario(), rate_hz=51200))
-    with soundfile.SoundFile(path, "w", 51200, 4, "PCM_16") as file:
-        while (missing := 3600 * 51200 - file.frames) > 0:
-            file.write(np.tile(cut.signal[:missing], 4))
-    return cut.job
+def write_run(folder: Path, recording: Path, job: Job, updates: list[Update]) -> Path:
+    """A run as long as the recording, without the wait for its analysis."""
+    info = ReplaySource(recording).open(job.sensor)
+    folder.mkdir()
+    writer = RunWriter(folder, job, source=asdict(info), seed=0)
+    for update in parts_again(updates, int(info.samples / info.rate_hz / UPDATE_INTERVAL_S)):
+        writer.add(update)
+    writer.save_header(gaps=(), notices=(), finished=True)
+    writer.close()
+    return folder
 
 
 def main() -> None:
@@ -227,28 +253,29 @@ def main() -> None:
     parts = parser.parse_args().parts or PARTS
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        os.environ["XDG_DOCUMENTS_DIR"] = name
-        QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, name)
+        private_desktop(folder)
         cut, updates = simulate(demo_scenario()), []
         save_cut(cut, folder)
         worker = Worker(replay_plan(folder / "cut.flac", job=cut.job))  # This also fills the compiler's cache.
         worker.subscribe(lambda message: isinstance(message, Update) and updates.append(message))
         worker.run()
         if "start" in parts:
-            start_up(folder)
+            start_up()
         application = Application()
         window = application.window
         window.resize(1366, 730)
         for part, earlier in (("live", 0), ("shift", SHIFT_UPDATES)):
             if part in parts:
                 watch_live(window, folder / "cut.flac", cut.job, updates, earlier=earlier)
-        if "actions" in parts:
-            window.job.set(cut.job)
-            time_actions(window, folder / "cut.flac", "A 42 s recording")
-            time_pages(window)
-            window.desk.tabs.setCurrentIndex(0)
-            window.job.set(write_hour(folder / "hour.wav"))
-            time_actions(window, folder / "hour.wav", "One hour, 4 channels at 51.2 kHz")
+        window.job.set(cut.job)
+        for part in (part for part in ("small", "large") if part in parts):
+            recording = folder / "cut.flac"
+            if part == "large":
+                recording = write_recording(folder / "hour.wav", demo_cut(51200, 4), 3600)
+            print_header(f"Action, {part}", "ms", "CPU ms", "Longest stall, ms")
+            time_actions(window, recording, write_run(folder / part, recording, cut.job, updates))
+            if part == "small":
+                time_pages(window)
         application.finish()
 
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from PySide6.QtCore import QBuffer, QMarginsF, QRectF, Qt
+from PySide6.QtCore import QBuffer, QEventLoop, QMarginsF, QRectF, Qt
 from PySide6.QtGui import (
     QFont,
     QPageLayout,
@@ -25,6 +25,7 @@ ROOM_UNDER_HEADING_PX = 110
 
 
 def write_pdf(run: Run, path: Path) -> None:
+    QEventLoop()  # This gives the thread the event dispatcher that the layout's timers ask for.
     buffer = QBuffer()
     buffer.open(QBuffer.OpenModeFlag.WriteOnly)
     writer = QPdfWriter(buffer)

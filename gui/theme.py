@@ -70,7 +70,10 @@ def apply(*, dark: bool) -> None:
     app = QApplication.instance()
     assert isinstance(app, QApplication)
     c = _theme.colours = DARK if dark else LIGHT
-    app.setStyle("Fusion")
+    if app.styleSheet():
+        app.setStyleSheet("")  # Qt replaces one sheet by another three times slower than this.
+    else:
+        app.setStyle("Fusion")
     app.setPalette(_palette(c))
     app.setStyleSheet(_style_sheet(c))
     pg.setConfigOptions(background=c.panel, foreground=c.muted)

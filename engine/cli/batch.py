@@ -14,6 +14,7 @@ from rich.progress import track
 from engine.cli.summary import BRIEF_COLUMNS, brief, plain_console, print_table
 from engine.cores import usable_cores
 from engine.errors import WallwatchError
+from engine.logs import start_log
 from engine.runs.folder import check_folder
 from engine.runs.run import open_run
 from engine.worker import Plan, Worker
@@ -43,7 +44,7 @@ def analyze_many(recordings: Sequence[Path], out: Path, plan: Planner) -> None:
     check_folder(out, overwrite=True)
     tasks = dict(zip(run_names(recordings), recordings, strict=True))
     console = plain_console(stderr=True)
-    pool = ProcessPoolExecutor(min(usable_cores(), len(tasks)), multiprocessing.get_context("spawn"), _end_at_interrupt)
+    pool = ProcessPoolExecutor(min(usable_cores(), len(tasks)), multiprocessing.get_context("spawn"), _prepare_process)
     try:
         # The largest first, so that no core is left alone with one at the end.
         order = sorted(tasks, key=lambda name: -tasks[name].stat().st_size if tasks[name].exists() else 0)
@@ -68,8 +69,9 @@ def analyze_many(recordings: Sequence[Path], out: Path, plan: Planner) -> None:
         raise WallwatchError(f"{len(errors)} of {len(tasks)} recordings could not be analysed.")
 
 
-def _end_at_interrupt() -> None:
-    """Otherwise a process would go on to the files already queued for it. A run that is cut off stays readable."""
+def _prepare_process() -> None:
+    start_log()
+    # Otherwise Ctrl-C would let it go on to the files already queued for it. A run that is cut off stays readable.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 

@@ -7,6 +7,7 @@ from rich.console import Console
 from rich.table import Table
 
 from engine.dsp.condition import State
+from engine.estimation.advice import Action
 from engine.estimation.estimates import Interval, Status
 from engine.estimation.update import UPDATE_INTERVAL_S
 from engine.runs.numbers import range_text, value_text
@@ -50,8 +51,8 @@ def print_summary(run: Run) -> None:
         print_table(("Mode", "Last tracked", "Frequency, Hz (90 %)", "Damping, % (90 %)"), rows)
     else:
         print("No mode was tracked.")
-    if run.advice:
-        print("Last advice, at {time_s:.1f} s: {headline}. {reason}".format_map(run.advice[-1]))
+    if advice := [each for each in run.advice if each["action"] != Action.NONE] or run.advice:
+        print("Last advice, at {time_s:.1f} s: {headline}. {reason}".format_map(advice[-1]))
     for notice in run.notices:
         print(f"Note: {notice}")
     print(f"Results are in {run.folder}")
