@@ -1,26 +1,28 @@
 """Time in chatter when the speed follows the advice, against a tap test and the usual rule.
 
-python -m benchmarks.closed_loop [--walls 50] [--first-seed 0] [--no-tap]
+python -m benchmarks.closed_loop [--walls 50] [--first-seed 0] [--range 20] [--no-tap] [--no-wall]
 
 The walls are the first of the "chatter-prone" family that chatter at their programmed speed. Every strategy cuts the
-same walls at the same depth, chooses from the same speeds, and changes speed only between passes.
+same walls at the same depth, chooses from the same range of speeds, and changes speed only between passes. Advice is
+also followed on walls that are stable as programmed, to see whether it upsets them.
 """
 
 import argparse
-import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from itertools import count, islice
+from itertools import compress, count, islice
 
 import numpy as np
 
+from benchmarks.tables import print_header, print_row
 from engine.arrays import FloatArray
 from engine.dsp.condition import State
 from engine.dsp.frontend import FrontEnd
 from engine.dsp.ring import Ring
 from engine.estimation.advisor import Advisor
 from engine.estimation.belief import Belief
+from engine.estimation.lobes import TELLING_GROWTH_PER_S
 from engine.estimation.posterior import Posterior
 from engine.estimation.speed_risk import by_lobes
 from engine.estimation.update import UPDATE_INTERVAL_S, Update
@@ -28,16 +30,17 @@ from engine.job import Job, Machine, Mode
 from engine.monitor import Monitor
 from engine.physics.cutter import Cutter
 from engine.physics.simulator import Scenario, SimulatedCut, Simulation, random_scenario
-from engine.physics.simulator.planning import true_dynamics
 from engine.physics.simulator.structure import Structure
 from engine.physics.simulator.truth import CHATTER_ABOVE, TRUTH_INTERVAL_S
-from engine.physics.stability import Dynamics
+from engine.physics.stability import Dynamics, growth_rate
 
-SPEED_RANGE = (1 / 1.1, 1 / 0.9)  # No pass's time changes by more than 10 %.
-SPEEDS = 41
+SPEEDS = 81
 CHATTERS = 0.1  # Of a job's or a pass's cutting time.
 TAP_MODES = 4
 LONGEST_LEAD_S = 3.0
+STABLE_FAMILIES = ("fast-rib", "alternate", "finishing")
+TAP = "best fixed speed from a tap test"
+ADVICE = "advice"
 
 
 class Strategy:
@@ -48,6 +51,29 @@ class Strategy:
 
     def hear(self, cut: SimulatedCut) -> None:
         pass
+
+
+class AllKnowing(Strategy):
+    """For each pass the speed at which the least of it is unstable, from the true wall, tool and cutting force."""
+
+    def __init__(self, scenario: Scenario) -> None:
+        super().__init__(scenario.job.cut.spindle_rpm)
+        self._scenario, self._passes = scenario, iter(range(scenario.passes))
+        self.hear(None)
+
+    def hear(self, cut: SimulatedCut | None) -> None:
+        scenario, index = self._scenario, next(self._passes, None)
+        if index is None:
+            return
+        modes = Structure(scenario, 0, index, np.linspace(0, 1, 5)).at(np.linspace(0, 1, 13))
+        along_feed = (False,) * len(scenario.modes) + tuple(mode.along_feed for mode in scenario.extra_modes)
+        dynamics = Dynamics(modes.frequency_hz, modes.damping_ratio, modes.at_tool, along_feed)
+        for speeds in (np.array([self.rpm]), speeds_of(scenario.job)):
+            true_rpm, depth_m = speeds * scenario.spindle.speed_scale, scenario.job.cut.axial_depth_mm / 1e3
+            growth = growth_rate(scenario.cutter(index), dynamics, true_rpm, depth_m)[:, :, 0]
+            self.rpm = float(speeds[np.lexsort([growth.max(axis=0), (growth > 0).sum(axis=0)])[0]])
+            if growth.max() < -2 * TELLING_GROWTH_PER_S:
+                break
 
 
 class UsualRule(Strategy):
@@ -71,21 +97,38 @@ class UsualRule(Strategy):
             self.rpm = float(allowed[np.argmin(100 * np.abs(allowed - speeds) + np.abs(allowed - self.rpm))])
 
 
-class FollowAdvice(Strategy):
-    """The real monitor and advisor. Where a smaller depth is advised, the depth stays and the speed is taken."""
+class Watched(Strategy):
+    """Keeps one speed under the real monitor."""
 
     def __init__(self, job: Job, rate_hz: int, posterior: Posterior) -> None:
-        self._monitor, self._advisor = Monitor(job, rate_hz=rate_hz, posterior=posterior), Advisor(job)
-        super().__init__(
-            self._advisor.advise(Update(0, 0, 0, State.AIR, belief=Belief.of(job))).rpm or job.cut.spindle_rpm
-        )
+        super().__init__(job.cut.spindle_rpm)
+        self._monitor = Monitor(job, rate_hz=rate_hz, posterior=posterior)
         self.states: list[State] = []
 
     def hear(self, cut: SimulatedCut) -> None:
         for update in self._monitor.feed(cut.signal):
-            advice = self._advisor.advise(update)
             self.states.append(update.state)
-        self.rpm = advice.rpm or self.rpm
+            self.see(update)
+
+    def see(self, update: Update) -> None:
+        pass
+
+
+class FollowAdvice(Watched):
+    """Takes the advice that stands between passes. Where a smaller depth is advised, it takes only the speed."""
+
+    def __init__(self, job: Job, rate_hz: int, posterior: Posterior) -> None:
+        super().__init__(job, rate_hz, posterior)
+        self._advisor = Advisor(job)
+        self.see(Update(0, 0, 0, State.AIR, belief=Belief.of(job)))
+        self.rpm = self._advice.rpm or self.rpm
+
+    def hear(self, cut: SimulatedCut) -> None:
+        super().hear(cut)
+        self.rpm = self._advice.rpm or self.rpm
+
+    def see(self, update: Update) -> None:
+        self._advice = self._advisor.advise(update)
 
 
 @dataclass
@@ -102,13 +145,17 @@ class Outcome:
     def cutting_s(self) -> float:
         return TRUTH_INTERVAL_S * np.concatenate(self.cutting).sum()
 
+    @property
+    def cycle_s(self) -> float:
+        return TRUTH_INTERVAL_S * sum(map(len, self.cutting))
+
     def chattered(self, index: int) -> bool:
         return self.chatter[index].sum() > CHATTERS * self.cutting[index].sum()
 
 
-def run(scenario: Scenario, strategy: Strategy, seed: int) -> Outcome:
+def run(scenario: Scenario, strategy: Strategy, seed: int, passes: int | None = None) -> Outcome:
     simulation, outcome = Simulation(scenario, seed), Outcome()
-    while not simulation.finished:
+    while not simulation.finished and len(outcome.rpm) != passes:
         outcome.rpm.append(strategy.rpm)
         cut = simulation.next_pass(strategy.rpm)
         strategy.hear(cut)
@@ -117,15 +164,22 @@ def run(scenario: Scenario, strategy: Strategy, seed: int) -> Outcome:
     return outcome
 
 
-def walls(first_seed: int) -> Iterator[tuple[int, Scenario, Outcome]]:
+def walls(first_seed: int, share: float, *, stable: bool) -> Iterator[tuple[int, Scenario, Outcome]]:
+    """With speeds allowed this share either side of the programmed one."""
     for seed in count(first_seed):
-        scenario = random_scenario(np.random.default_rng(seed), family="chatter-prone")
+        family = STABLE_FAMILIES[seed % len(STABLE_FAMILIES)] if stable else "chatter-prone"
+        scenario = random_scenario(np.random.default_rng(seed), family=family)
         rpm = scenario.job.cut.spindle_rpm
-        machine = Machine(min_rpm=math.ceil(SPEED_RANGE[0] * rpm), max_rpm=math.floor(SPEED_RANGE[1] * rpm))
+        machine = Machine(min_rpm=round((1 - share) * rpm), max_rpm=round((1 + share) * rpm))
         scenario = replace(scenario, job=scenario.job.model_copy(update={"machine": machine}), longest_s=None)
         programmed = run(scenario, Strategy(rpm), seed)
-        if programmed.chatter_s > CHATTERS * programmed.cutting_s:
+        calm = not any(map(programmed.chattered, range(scenario.passes)))
+        if calm if stable else programmed.chatter_s > CHATTERS * programmed.cutting_s:
             yield seed, scenario, programmed
+
+
+def speeds_of(job: Job) -> FloatArray:
+    return np.linspace(job.machine.min_rpm, job.machine.max_rpm, SPEEDS)
 
 
 def tap_test(scenario: Scenario) -> Dynamics:
@@ -140,10 +194,21 @@ def tap_test(scenario: Scenario) -> Dynamics:
     )
 
 
-def best_fixed(job: Job, cutter: Cutter, dynamics: Dynamics, scale: float) -> float:
-    """By the advisor's own measure of a good speed, with the spindle's error known."""
-    speeds = np.linspace(job.machine.min_rpm, job.machine.max_rpm, SPEEDS)
-    return float(speeds[by_lobes(cutter, dynamics, speeds * scale, job.cut.axial_depth_mm / 1e3).cost.argmin()])
+def best_fixed(scenario: Scenario) -> float:
+    """From the tap test, by the advisor's own measure of a good speed, with the spindle's error known."""
+    job, speeds = scenario.job, speeds_of(scenario.job)
+    risk = by_lobes(
+        Cutter.of(job), tap_test(scenario), speeds * scenario.spindle.speed_scale, job.cut.axial_depth_mm / 1e3
+    )
+    return float(speeds[risk.cost.argmin()])
+
+
+def as_told(scenario: Scenario, options: argparse.Namespace) -> Job:
+    """The job that Wallwatch gets: the drawing, and the frequencies and damping of the same tap test."""
+    tap = tap_test(scenario)
+    tapped = zip(tap.frequency_hz[0, :TAP_MODES], tap.damping_ratio[0, :TAP_MODES], strict=True)
+    modes = () if options.no_tap else tuple(Mode(frequency_hz=hz, damping_ratio=z) for hz, z in tapped)
+    return scenario.job.model_copy(update={"mode": modes, "wall": None if options.no_wall else scenario.job.wall})
 
 
 def lead_times_s(outcome: Outcome, states: list[State]) -> list[float]:
@@ -159,65 +224,90 @@ def lead_times_s(outcome: Outcome, states: list[State]) -> list[float]:
     return leads
 
 
-def upset(scenario: Scenario, advised: Outcome, seed: int) -> FloatArray:
-    """Changes of speed made when the old one would have been stable, and how many of those passes then chattered."""
-    lagging, tally = Simulation(scenario, seed), np.zeros(2)
-    for index, (old, new) in enumerate(zip([advised.rpm[0], *advised.rpm], advised.rpm, strict=False)):
+def warned_in_stable_passes(outcome: Outcome, states: list[State]) -> list[bool]:
+    by_pass = np.split(states, np.cumsum([len(cutting) for cutting in outcome.cutting])[:-1])
+    return [
+        state == State.WARNING
+        for heard, cutting, chatter in zip(by_pass, outcome.cutting, outcome.chatter, strict=True)
+        for state in compress(heard, cutting)
+        if not chatter.any()
+    ]
+
+
+def upsets(scenario: Scenario, advised: Outcome, seed: int) -> list[bool]:
+    """For each change of speed made when the old one would have been stable, whether that pass then chattered."""
+    speeds = list(zip([scenario.job.cut.spindle_rpm, *advised.rpm], advised.rpm, strict=False))
+    changes = [index for index, (old, new) in enumerate(speeds) if old != new]
+    lagging, found = Simulation(scenario, seed), []
+    for index, (old, _) in enumerate(speeds[: max(changes, default=-1) + 1]):
         truth = lagging.next_pass(old).truth
-        stable = (truth.regeneration[truth.in_cut] > CHATTER_ABOVE).mean() <= CHATTERS
-        tally += np.array([1, advised.chattered(index) and old != new]) * stable
-    return tally
+        if index in changes and (truth.regeneration[truth.in_cut] > CHATTER_ABOVE).mean() <= CHATTERS:
+            found.append(advised.chattered(index))
+    return found
+
+
+def print_outcomes(outcomes: dict[str, list[Outcome]]) -> None:
+    print_header("Strategy", "Chatter, s", "Of the cut, %", "Over the tap test's", "Cycle time, %: mean / least / most")
+    for name, results in outcomes.items():
+        chatter_s, cutting_s = np.sum([(outcome.chatter_s, outcome.cutting_s) for outcome in results], axis=0)
+        change = [100 * (a.cycle_s / b.cycle_s - 1) for a, b in zip(results, outcomes["programmed speed"], strict=True)]
+        ratio = chatter_s / sum(outcome.chatter_s for outcome in outcomes[TAP])
+        spread = tuple(f"{figure(change):+.1f}" for figure in (np.mean, min, max))
+        print_row(name, f"{chatter_s:.1f}", f"{100 * chatter_s / cutting_s:.1f}", f"{ratio:.2f}", spread)
+    seconds = np.array([[outcome.chatter_s for outcome in outcomes[name]] for name in (ADVICE, TAP)])
+    resampled = seconds[:, np.random.default_rng(0).integers(seconds.shape[1], size=(2000, seconds.shape[1]))].sum(
+        axis=2
+    )
+    low, high = np.quantile(resampled[0] / np.maximum(resampled[1], TRUTH_INTERVAL_S), (0.05, 0.95))
+    print(f"\nAdvice over the tap test, 90 % bootstrap interval over the walls: {low:.2f} to {high:.2f}.")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--walls", type=int, default=50)
+    parser.add_argument("--stable-walls", type=int, default=15)
     parser.add_argument("--first-seed", type=int, default=0)
-    parser.add_argument("--no-tap", action="store_true", help="Keep the tap test from Wallwatch.")
+    parser.add_argument("--range", type=float, default=20, help="per cent either side of the programmed speed")
+    parser.add_argument("--no-tap", action="store_true", help="keep the tap test from Wallwatch")
+    parser.add_argument("--no-wall", action="store_true", help="keep the drawing from Wallwatch")
     options = parser.parse_args()
     posterior = Posterior.load(None, compute="cpu")
     outcomes: dict[str, list[Outcome]] = defaultdict(list)
-    leads, upsets, warned = [], np.zeros(2), []
-    for seed, scenario, programmed in islice(walls(options.first_seed), options.walls):
-        job, tap, scale = scenario.job, tap_test(scenario), scenario.spindle.speed_scale
-        tapped = zip(tap.frequency_hz[0, :TAP_MODES], tap.damping_ratio[0, :TAP_MODES], strict=True)
-        modes = () if options.no_tap else tuple(Mode(frequency_hz=hz, damping_ratio=z) for hz, z in tapped)
-        advice = FollowAdvice(job.model_copy(update={"mode": modes}), scenario.rate_hz, posterior)
-        whole_job = true_dynamics(scenario, list(range(scenario.passes)))
+    leads, warned, upset = [], [], []
+    for seed, scenario, programmed in islice(
+        walls(options.first_seed, options.range / 100, stable=False), options.walls
+    ):
+        job = as_told(scenario, options)
+        advice, watched = (kind(job, scenario.rate_hz, posterior) for kind in (FollowAdvice, Watched))
         strategies = {
-            "best fixed speed from a tap test": Strategy(best_fixed(job, Cutter.of(job), tap, scale)),
-            "best fixed speed in hindsight": Strategy(best_fixed(job, scenario.cutter(0), whole_job, scale)),
-            "harmonic on the chatter frequency": UsualRule(job, scenario.rate_hz),
-            "advice": advice,
+            TAP: Strategy(best_fixed(scenario)),
+            "tooth harmonic on the chatter frequency": UsualRule(scenario.job, scenario.rate_hz),
+            ADVICE: advice,
+            "each pass's best speed, from the truth": AllKnowing(scenario),
         }
         results = {"programmed speed": programmed} | {name: run(scenario, s, seed) for name, s in strategies.items()}
         for name, outcome in results.items():
             outcomes[name].append(outcome)
-        advised = results["advice"]
-        leads += lead_times_s(advised, advice.states)
-        upsets += upset(scenario, advised, seed)
-        for index, states in enumerate(np.split(advice.states, np.cumsum([len(c) for c in advised.cutting])[:-1])):
-            if not advised.chatter[index].any():
-                warned += [
-                    s == State.WARNING for s, cutting in zip(states, advised.cutting[index], strict=False) if cutting
-                ]
+        # Advice leaves few onsets to warn of, so they are taken from the programmed speed.
+        last = max(filter(programmed.chattered, range(scenario.passes)))
+        leads += lead_times_s(run(scenario, watched, seed, last + 1), watched.states)
+        warned += warned_in_stable_passes(results[ADVICE], advice.states)
+        upset += upsets(scenario, results[ADVICE], seed)
         print(f"seed {seed:3}:", *(f"{outcome.chatter_s:5.1f}" for outcome in results.values()), "s", flush=True)
 
-    print(f"\n{'':36}chatter, s   of the cut   cutting time against programmed")
-    for name, results in outcomes.items():
-        chatter_s, cutting_s = np.transpose([(outcome.chatter_s, outcome.cutting_s) for outcome in results])
-        change = cutting_s / [outcome.cutting_s for outcome in outcomes["programmed speed"]] - 1
-        print(
-            f"{name:36}{chatter_s.sum():10.1f}{chatter_s.sum() / cutting_s.sum():13.1%}"
-            f"   {change.mean():+.1%} (walls from {change.min():+.1%} to {change.max():+.1%})"
-        )
-    print(f"Advice upset {upsets[1]:.0f} of {upsets[0]:.0f} passes that would have been stable at the speed before.")
+    print_outcomes(outcomes)
+    print(f"Advice changed a speed that would have been stable {len(upset)} times, and {sum(upset)} then chattered.")
     early = [lead for lead in leads if lead > 0]
     print(
         f"WARNING came before {len(early)} of {len(leads)} onsets of chatter within a pass,"
-        f" by a median of {np.median(early or 0):.1f} s.\n"
-        f"WARNING showed in {np.mean(warned):.1%} of the time in stable passes."
+        f" by a median of {np.median(early or 0):.1f} s, and showed in {np.mean(warned):.1%} of stable passes' time."
     )
+    moved = spoilt = 0
+    for seed, scenario, _ in islice(walls(options.first_seed, options.range / 100, stable=True), options.stable_walls):
+        advised = run(scenario, FollowAdvice(as_told(scenario, options), scenario.rate_hz, posterior), seed)
+        moved += set(advised.rpm) != {scenario.job.cut.spindle_rpm}
+        spoilt += any(map(advised.chattered, range(scenario.passes)))
+    print(f"Of {options.stable_walls} stable walls, advice changed the speed on {moved}, and {spoilt} then chattered.")
 
 
 if __name__ == "__main__":

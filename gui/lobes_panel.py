@@ -1,4 +1,4 @@
-"""The probability of chatter over speed and depth, the advice with its reason, and the passes to come."""
+"""The probability of chatter over speed and depth with the advised point, and the passes to come."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QStackedWidget, QTabWidget, QVBoxLayout, QWidget
 
 from engine.dsp.condition import State
-from engine.estimation.advice import Advice
+from engine.estimation.advice import Action, Advice
 from engine.estimation.update import Update
 from engine.job import Job
 from gui import theme
@@ -33,16 +33,18 @@ WORKING = "Working it out…"
 FORECAST_MODES = 3
 
 
-def _map(job: Job, update: Update) -> Lobes:
-    from engine.estimation.lobes import chatter_map
+def _map(job: Job, update: Update, calm: Update | None) -> Lobes:
+    from engine.estimation.experience import Experience
+    from engine.estimation.lobes import DRAWS, chatter_map
 
-    return chatter_map(job, update)
+    return chatter_map(job, update, force_scale=Experience.of(job, calm).force_scales(DRAWS))
 
 
-def _forecast(job: Job, update: Update) -> tuple[PassForecast, ...]:
-    from engine.estimation.forecast import forecast
+def _forecast(job: Job, update: Update, calm: Update | None) -> tuple[PassForecast, ...]:
+    from engine.estimation.experience import Experience
+    from engine.estimation.forecast import DRAWS, forecast
 
-    return forecast(job, update)
+    return forecast(job, update, Experience.of(job, calm).force_scales(DRAWS))
 
 
 class Page(QStackedWidget):
@@ -69,7 +71,7 @@ class Page(QStackedWidget):
 class MapPage(Page):
     def __init__(self) -> None:
         self.plot = theme.Plot("Spindle speed (rpm)", "Axial depth (mm)")
-        key = "Red: chatter is likely. Lines: 50 % and (dashed) 5 % risk. ● now, ◆ advised."
+        key = "Chatter risk where the tool is: red, 50 % line, 5 % dashed. ● now ◆ advised"
         super().__init__(self.plot, theme.label(key, "muted", wrap=True))
         self.plot.setMouseEnabled(False, False)
         self.plot.hideButtons()
@@ -159,7 +161,7 @@ class Refresh:
     asked: tuple[float, object] = (-math.inf, None)
 
     def due(self, update: Update) -> bool:
-        situation = update.part, update.pass_number, bool(update.modes)
+        situation = update.part, update.pass_number, bool(update.modes), update.state == State.CHATTER
         if situation == self.asked[1] and 0 <= update.time_s - self.asked[0] < self.interval_s:
             return False
         self.asked = update.time_s, situation
@@ -171,17 +173,14 @@ class LobesPanel(QWidget):
         super().__init__(parent)
         self._job: Job | None = None
         self._update: Update | None = None
-        self.headline, self.reason = theme.label(role="heading", wrap=True), theme.label(role="muted", wrap=True)
+        self._calm: Update | None = None  # The last stable instant, unless chatter has followed it.
         self.map, self.forecast, self.tabs = MapPage(), ForecastPage(), QTabWidget()
         self.tabs.addTab(self.map, "Speed and depth")
         self.tabs.addTab(self.forecast, "Passes to come")
         self.tabs.setTabPosition(QTabWidget.TabPosition.South)
         layout = QVBoxLayout(self)
-        layout.setContentsMargins(6, 6, 6, 0)
-        layout.setSpacing(2)
-        for widget in (self.headline, self.reason):
-            layout.addWidget(widget)
-        layout.addWidget(self.tabs, 1)
+        layout.setContentsMargins(6, 4, 6, 0)
+        layout.addWidget(self.tabs)
 
         self._refresh = [
             Refresh(Background(self, deliver_stale=True), s) for s in (MAP_INTERVAL_S, FORECAST_INTERVAL_S)
@@ -192,10 +191,9 @@ class LobesPanel(QWidget):
             refresh.work.done.connect(show)
             refresh.work.failed.connect(page.say)
         self.tabs.currentChanged.connect(self._ask)
-        self.show_advice(None)
 
     def set_job(self, job: Job) -> None:
-        self._job, self._update = job, None
+        self._job, self._update, self._calm = job, None, None
         for refresh in self._refresh:
             refresh.work.cancel()
             refresh.asked = (-math.inf, None)
@@ -206,16 +204,15 @@ class LobesPanel(QWidget):
 
     def show_update(self, update: Update) -> None:
         self._update = update
+        if update.state in (State.STABLE, State.CHATTER):
+            self._calm = update if update.state == State.STABLE else None
         if self._job and update.spindle_rpm and self._job.cut.axial_depth_mm:
             self.map.now.setData([update.spindle_rpm], [self._job.cut.axial_depth_mm])
         self._ask()
 
     def show_advice(self, advice: Advice | None) -> None:
-        for label, text in ((self.headline, advice and advice.headline), (self.reason, advice and advice.reason)):
-            label.setText(text or "")
-            label.setVisible(bool(text))
         depth_mm = advice and self._job and (advice.depth_mm or self._job.cut.axial_depth_mm)
-        if advice and advice.rpm and depth_mm:
+        if advice and advice.action in (Action.SPEED, Action.DEPTH) and depth_mm:
             self.map.advised.setData([advice.rpm], [depth_mm])
         else:
             self.map.advised.clear()
@@ -226,4 +223,4 @@ class LobesPanel(QWidget):
             page = (self.map, self.forecast)[index]
             if page.message.text() == NO_JOB:
                 page.message.setText(WORKING)
-            self._refresh[index].work.run(partial((_map, _forecast)[index], self._job, self._update))
+            self._refresh[index].work.run(partial((_map, _forecast)[index], self._job, self._update, self._calm))

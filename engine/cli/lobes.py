@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import math
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from engine.job import Job
 
 TABLE_ROWS = 25
+DRAWING_ALONE = "A drawing leaves the damping unknown. Add the modes of a tap test to the job, or give a run folder."
 
 
 def lobes(
@@ -40,15 +41,21 @@ def lobes(
         if value is not None and not 0 < value < math.inf:
             raise WallwatchError(f"{name} is {value:g}. Give a positive number.")
 
-    from engine.estimation.advisor import Advisor
-    from engine.estimation.lobes import chatter_map
+    from engine.estimation.advisor import WAITING, Advisor
+    from engine.estimation.experience import Experience
+    from engine.estimation.lobes import DRAWS, chatter_map
 
     loaded, update = _wall(run, JobOptions(job, rpm, flutes), at)
+    scale = Experience.of(loaded, update).force_scales(DRAWS)
     try:
-        found = chatter_map(loaded, update, rpm=(min_rpm, max_rpm), max_depth_mm=max_depth, speeds=speeds)
+        found = chatter_map(
+            loaded, update, rpm=(min_rpm, max_rpm), max_depth_mm=max_depth, speeds=speeds, force_scale=scale
+        )
     except WallwatchError as error:
         raise WallwatchError(f"{job or run}: {error}") from error
     advice = Advisor(loaded).advise(update)
+    if advice == WAITING and run is None:
+        advice = replace(advice, headline="No advice", reason=DRAWING_ALONE)
     if as_json:
         table = {name: getattr(found, name).tolist() for name in ("rpm", "depth_mm", "probability")}
         limits = {"limit_mm": found.limit_mm(0.5).tolist(), "safe_limit_mm": found.limit_mm(0.05).tolist()}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -11,13 +12,13 @@ import numpy as np
 
 from engine.arrays import FloatArray
 from engine.dsp.condition import State
-from engine.estimation.advice import Action, Advice
-from engine.estimation.estimates import Status
+from engine.estimation.advice import Action, Advice, is_measured
+from engine.estimation.estimates import ModalDraws
 from engine.estimation.experience import Experience
 from engine.estimation.forecast import next_pass
-from engine.estimation.lobes import Place, dynamics_of, walls_at
+from engine.estimation.lobes import TELLING_GROWTH_PER_S, Place, dynamics_of, walls_at
 from engine.estimation.speed_dial import SpeedDial
-from engine.estimation.speed_risk import NEAR_CHATTER, SpeedRisk, by_frequencies, by_lobes
+from engine.estimation.speed_risk import NEAR_CHATTER, SpeedRisk, by_frequencies, by_lobes, chatters_anywhere
 from engine.job import Job
 from engine.physics.cutter import Cutter
 from engine.physics.stability import Dynamics, growth_rate
@@ -26,23 +27,33 @@ if TYPE_CHECKING:
     from engine.estimation.update import Update
 
 DRAWS = 16
-PLACES = (0.05, 0.3, 0.5, 0.7, 0.95)
+PLACES = np.linspace(0.02, 0.98, 8).tolist()
 REFRESH_S = 2.0
-SAME_SPEED = 0.004
+SAME_SPEED = 0.002
+# Chatter counts against its speed until most of another pass has been cut calmly at it, or for this long.
+CALM_PROGRESS, CALM_S = 0.7, 120.0
 # Expected shares of the cut that chatter.
-SAFE_RISK = 0.15
-WORTH_MOVING = 0.12
-HIGH_RISK = 0.5
-# Costs, on the same scale.
-BETWEEN_STEPS = 0.05
+WORTH_MOVING = 0.06
+TOLERABLE = 0.25
+# Probabilities.
+REMOTE, UNLIKELY, LIKELY = 0.1, 0.25, 0.5
+# Costs, on the scale of the shares.
+BETWEEN_STEPS = 0.03
 PER_SPEED_CHANGE = 0.2
-CHANGE_OF_MIND = 0.1
-CHATTERED_THERE = 0.25
+CHANGE_OF_MIND = 0.05
+CHANGE_OF_GUESS = 0.2  # By frequencies alone, many speeds are about as good.
+CHATTERED_THERE = 0.5
+CHATTER_SPAN = 0.008  # Around a speed that chattered.
+DETOUR = 0.03  # A speed further than this from the programmed one is left again when the wall allows.
+LATER_PASSES = np.array([1, 2, 4, 8])  # After the next, whose ends must allow it too.
 SMALLER_DEPTHS = np.array([0.8, 0.65, 0.5, 0.4, 0.3, 0.2])
-FIRST_LISTEN_S = 1.0  # The first estimates are too rough to act on.
 
 KEEP = "Keep speed"
-WAITING = Advice(Action.NONE, "No advice yet", "The wall's modes are still being measured.")
+WAITING = Advice(Action.NONE, "No advice yet", "The wall's modes are not yet measured well enough.")
+NEAR_LIMIT = Advice(Action.KEEP, KEEP, "No chatter is foreseen, but the cut may be near its limit.")
+UNFORESEEN = "No chatter is heard. From frequencies alone, without the wall and the cut, it cannot be foreseen."
+
+Judge = Callable[[FloatArray], SpeedRisk]
 
 
 @dataclass(frozen=True)
@@ -52,6 +63,31 @@ class Chatter:
     rpm: float
     hz: float | None
     place: tuple[int, int]  # Part and pass.
+    time_s: float
+    explained: bool  # By the lobes.
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """The cut to come, for each possible wall at each of some places."""
+
+    cutter: Cutter
+    dynamics: Dynamics
+    depth_m: float
+    places: int
+
+    def risk(self, rpm: FloatArray) -> SpeedRisk:
+        return by_lobes(self.cutter, self.dynamics, rpm, self.depth_m, places=self.places)
+
+    def growth(self, rpm: float) -> FloatArray:
+        """As (places, draws)."""
+        return growth_rate(self.cutter, self.dynamics, rpm, self.depth_m).reshape(self.places, -1)
+
+    def safe_depths_mm(self, rpm: float) -> list[float]:
+        """Smaller ones, the deepest first."""
+        depths_mm = np.array([float(f"{depth:.2g}") for depth in 1e3 * self.depth_m * SMALLER_DEPTHS])
+        growth = growth_rate(self.cutter, self.dynamics, rpm, depths_mm / 1e3)[:, 0]
+        return depths_mm[chatters_anywhere(growth, self.places) <= UNLIKELY].tolist()
 
 
 class Advisor:
@@ -63,111 +99,168 @@ class Advisor:
         self._made: tuple[float, object, float] = (-math.inf, None, 0.0)  # Time, situation and speed.
         self._rpm = job.cut.spindle_rpm
         self._dial = SpeedDial(job)
-        self._informed_s = -math.inf if job.mode or job.tool.mode else math.inf
+        self._informed = bool(job.mode or job.tool.mode)
         self._chatter: Chatter | None = None
+        self._shunned_rpm: deque[float] = deque(maxlen=4)  # They chattered, and the lobes could not say why.
         self._experience = Experience(job)
+        self._diverted = False  # The spindle is at a speed that was advised.
 
     def advise(self, update: Update) -> Advice:
         job = self._job
-        self._note(update)
         if job.cut.spindle_rpm == 0:
             return Advice(Action.NONE, "No advice", "There is no spindle.")
         if not job.tool.flutes:
             return Advice(Action.NONE, "No advice", "Give the number of flutes in the job.")
-        if update.state == State.FAULT or update.suspended:
-            return Advice(
-                Action.NONE, "No advice", "Estimates are suspended." if update.suspended else "No valid signal."
-            )
+        if update.suspended:
+            return Advice(Action.NONE, "No advice", "Estimates are suspended.")
+        if update.state == State.FAULT:
+            return Advice(Action.NONE, "No advice", "There is no valid signal.")
+        self._note(update)
         if not self._rpm:
             return Advice(Action.NONE, "No advice yet", "The spindle speed is not known.")
-        if update.time_s < self._informed_s:
+        if not self._informed:
             return WAITING
-        situation = update.part, update.pass_number, update.in_cut, self._chatter is None
+        situation = update.part, update.pass_number, update.in_cut, self._chatter and self._chatter.place
         time_s, before, rpm = self._made
         stale = not 0 <= update.time_s - time_s < (REFRESH_S if update.in_cut else 5 * REFRESH_S)
-        if stale or situation != before or abs(rpm / self._rpm - 1) > SAME_SPEED:
+        belied = update.state == State.CHATTER and self._advice.action in (Action.KEEP, Action.NONE)
+        if stale or belied or situation != before or abs(rpm / self._rpm - 1) > SAME_SPEED:
             self._made = update.time_s, situation, self._rpm
             self._advice = self._decide(update, self._rpm, job.tool.flutes)
         return self._advice
 
     def _note(self, update: Update) -> None:
         if update.spindle_rpm and update.in_cut:
-            self._rpm = update.spindle_rpm
+            before, self._rpm = self._rpm, update.spindle_rpm
             self._dial.calibrate(self._rpm)
-        if any(mode.status == Status.TRACKED for mode in update.modes):
-            self._informed_s = min(self._informed_s, update.time_s + FIRST_LISTEN_S)
+            if before and abs(before / self._rpm - 1) > CHATTER_SPAN:
+                self._diverted = self._advice.rpm is not None and abs(self._advice.rpm / self._rpm - 1) < DETOUR
+        self._informed = self._informed or is_measured(update)
         self._experience.note(update)
-        place = update.part, update.pass_number
+        heard, place = self._chatter, (update.part, update.pass_number)
         if update.state == State.CHATTER and self._rpm:
-            self._chatter, self._informed_s = Chatter(self._rpm, update.chatter_hz, place), -math.inf
-        elif self._chatter and self._rpm and update.in_cut:
-            # Chatter counts against a speed until another pass has been cut at it, or the speed is changed.
-            moved = abs(self._chatter.rpm / self._rpm - 1) > 2 * SAME_SPEED
-            progress = update.belief.progress if update.belief else None
-            if moved or (place != self._chatter.place and (progress is None or progress > PLACES[-2])):
+            # A saved run has no belief to weigh the chatter with, and its lobes are taken as they are.
+            explained = self._experience.explains_chatter or update.belief is None
+            self._chatter, self._informed = Chatter(self._rpm, update.chatter_hz, place, update.time_s, explained), True
+            if not (explained or self._is_shunned(self._rpm)):
+                self._shunned_rpm.append(self._rpm)
+        elif heard and self._rpm and update.in_cut:
+            passed = place != heard.place and (update.belief is None or update.belief.progress > CALM_PROGRESS)
+            if passed or abs(heard.rpm / self._rpm - 1) > CHATTER_SPAN or update.time_s - heard.time_s > CALM_S:
                 self._chatter = None
+
+    def _is_shunned(self, rpm: float) -> bool:
+        return any(abs(rpm / other - 1) < CHATTER_SPAN for other in self._shunned_rpm)
 
     def _places(self, update: Update) -> list[Place | None]:
         """The next pass or, in a cut, what is left of this one and the next."""
         belief, number = update.belief, next_pass(update)
-        if belief is None or not belief.passes:
+        if belief is None or not (belief.passes and self._job.wall):
             return [None]
-        if number != update.pass_number:
+        if (not update.in_cut and not 0 < belief.progress < 1) or not update.pass_number:
             return [Place(number, progress) for progress in PLACES]
-        rest = [Place(number, progress) for progress in PLACES if progress > belief.progress]
-        return [None, *rest, *(Place(number + 1, progress) for progress in PLACES[::2] if number < belief.passes)]
+        rest = [Place(number, progress) for progress in PLACES[1::2] if progress > belief.progress]
+        return [None, *rest, *(Place(number + 1, progress) for progress in PLACES if number < belief.passes)]
+
+    def _span(self, update: Update) -> str:
+        """The places in words."""
+        last = self._places(update)[-1]
+        if update.belief is None or update.belief.model is None:
+            return "for the wall as it is now"
+        if last is None or (last.pass_number == update.pass_number and update.in_cut):
+            return "in the rest of this pass"
+        return "in the next pass" if last.pass_number > update.pass_number else "on the next part"
+
+    def _outlook(self, update: Update, walls: ModalDraws | None) -> Outlook | None:
+        job, cutter = self._job, Cutter.of(self._job, next_pass(update) - 1)
+        dynamics = dynamics_of(job, walls, DRAWS, self._experience.force_scales(DRAWS))
+        if not (cutter and dynamics and job.cut.axial_depth_mm):
+            return None
+        return Outlook(cutter, dynamics, job.cut.axial_depth_mm / 1e3, len(dynamics.frequency_hz) // DRAWS)
+
+    def _threat(self, update: Update, rpm: float, outlook: Outlook) -> float:
+        """The probability of chatter to come at this speed, given the places that have been stable at it.
+
+        Chatter must grow clearly faster ahead than there, so a model that is merely too gloomy upsets no cut.
+        """
+        passes = {update.pass_number - 1, update.pass_number, *(p.pass_number for p in self._places(update) if p)}
+        calm: list[Place | None] = [*self._experience.calm_places(passes), *[None] * (update.state == State.STABLE)]
+        past = self._outlook(update, walls_at(update, DRAWS, calm)) if calm else None
+        survived = past.growth(rpm).max(axis=0, initial=0) if past else 0
+        return float(np.mean(outlook.growth(rpm).max(axis=0) > survived + TELLING_GROWTH_PER_S))
 
     def _decide(self, update: Update, rpm: float, flutes: int) -> Advice:
-        job, heard = self._job, self._chatter
-        cutter, walls = Cutter.of(job, next_pass(update) - 1), walls_at(update, DRAWS, self._places(update))
-        dynamics = dynamics_of(job, walls, DRAWS, self._experience.force_scales(DRAWS))
-        if cutter and dynamics and job.cut.axial_depth_mm:
-            return self._by_lobes(update, rpm, cutter, dynamics, job.cut.axial_depth_mm / 1e3)
+        heard, walls = self._chatter, walls_at(update, DRAWS, self._places(update))
+        cutter, outlook = Cutter.of(self._job, next_pass(update) - 1), self._outlook(update, walls)
+        if outlook and (heard is None or heard.explained):
+            return self._by_lobes(update, rpm, outlook)
         if heard is None:
-            reason = (
-                "No chatter is heard. From frequencies alone it cannot be foreseen: that needs the wall and the cut."
-            )
-            return Advice(Action.KEEP, KEEP, reason, frequencies_only=True)
+            return Advice(Action.KEEP, KEEP, UNFORESEEN, frequencies_only=True)
         if walls is None and heard.hz is None:
             return WAITING
-        setting, risk = self._best(rpm, lambda grid: by_frequencies(walls, heard.hz, cutter, 60 / (grid * flutes)))
-        action = Action.SPEED if risk < HIGH_RISK else Action.NO_STABLE_SPEED
-        outlook = "This speed should calm it" if action == Action.SPEED else "No speed stands out, so cut less deep"
-        reason = f"{self._heard(update)} {outlook}. This is from frequencies alone."
-        return replace(self._change(action, reason, setting), frequencies_only=True)
 
-    def _by_lobes(self, update: Update, rpm: float, cutter: Cutter, dynamics: Dynamics, depth_m: float) -> Advice:
-        here, idle = by_lobes(cutter, dynamics, np.array([rpm]), depth_m), self._experience.idle_risk
-        present, resonant = float(here.chatter[0]), here.resonance[0] > HIGH_RISK
-        chattering = self._chatter is not None and (update.in_cut or present > SAFE_RISK / 3)
-        # Risk that the model also sees where the cut was just stable is no reason to upset that cut. Advice that is
-        # being shown is withdrawn only when the need for it has clearly gone.
-        rising = present - (idle or 0) > (SAFE_RISK / 2 if self._advice.action == Action.SPEED else SAFE_RISK)
-        if not (chattering or rising or resonant):
-            unlikely = "Chatter is unlikely at this speed over the next pass."
-            return Advice(
-                Action.KEEP, KEEP, unlikely if present <= SAFE_RISK else "Stable, but perhaps near the limit."
-            )
-        if chattering:
-            why, present = self._heard(update), max(present, HIGH_RISK)
-        elif rising:
-            why = f"Chatter is {'likely' if present - (idle or 0) > HIGH_RISK else 'possible'} ahead at the present speed."
+        def judge(grid: FloatArray) -> SpeedRisk:
+            risk = by_frequencies(walls, heard.hz, cutter, 60 / (grid * flutes))
+            return risk._replace(cost=risk.cost + outlook.risk(grid).cost) if outlook else risk
+
+        setting, risk = self._best(rpm, judge, CHANGE_OF_GUESS)
+        why = self._heard(update) + (" The lobes do not explain it." if outlook else "")
+        if risk.chatter < LIKELY and not self._is_shunned(setting * self._dial.scale):
+            advice = self._change(Action.SPEED, f"{why} From frequencies alone, this should calm it.", setting)
         else:
-            why = "A tooth harmonic is on a mode, which marks the surface."
+            advice = self._change(
+                Action.NO_STABLE_SPEED, f"{why} That is from frequencies alone. Cut less deep.", setting
+            )
+        return replace(advice, frequencies_only=True)
 
-        setting, risk = self._best(rpm, lambda grid: by_lobes(cutter, dynamics, grid, depth_m))
+    def _by_lobes(self, update: Update, rpm: float, outlook: Outlook) -> Advice:
+        here, span = outlook.risk(np.array([rpm])).at(0), self._span(update)
+        chattering = self._chatter is not None and (update.in_cut or here.anywhere > UNLIKELY)
+        threat = self._threat(update, rpm, outlook) if here.anywhere > UNLIKELY and not chattering else 0
+        # Advice that is being shown is withdrawn only when the need for it has clearly gone.
+        threatened, resonant = threat > (UNLIKELY if self._advice.rpm else LIKELY), here.resonance > LIKELY
+        if chattering:
+            why = self._heard(update)
+        elif threatened:
+            why = "Chatter threatens."
+        elif resonant:
+            why = "A tooth harmonic is on a mode, which marks the surface."
+        elif (programmed := self._job.cut.spindle_rpm) and self._may_return(update, rpm, programmed):
+            return self._change(Action.SPEED, "The programmed speed should be stable from here on.", programmed)
+        elif here.anywhere <= (REMOTE if self._advice == NEAR_LIMIT else UNLIKELY):
+            return Advice(Action.KEEP, KEEP, f"Chatter is unlikely {span}.")
+        else:
+            return NEAR_LIMIT
+
+        setting, best = self._best(rpm, outlook.risk, CHANGE_OF_MIND)
         moves = abs(setting * self._dial.scale / rpm - 1) > SAME_SPEED
-        if moves and risk <= SAFE_RISK and (present - risk > WORTH_MOVING / 2 or resonant):
-            return self._change(Action.SPEED, f"{why} This speed should be stable over the next pass.", setting)
-        if moves and present - risk > WORTH_MOVING and risk < 2 * SAFE_RISK:
-            return self._change(Action.SPEED, f"{why} This speed is safer, though not certain.", setting)
-        if not chattering and (present < HIGH_RISK or (idle is not None and present - idle < HIGH_RISK)):
+        safer = best.cost < here.cost if chattering else threatened and here.chatter - best.chatter > WORTH_MOVING
+        smoother = resonant and best.resonance <= UNLIKELY and best.anywhere <= UNLIKELY
+        if moves and (safer or smoother) and best.chatter < TOLERABLE:
+            promise = f"This should be stable {span}." if best.anywhere <= UNLIKELY else "This is safer, but not sure."
+            return self._change(Action.SPEED, f"{why} {promise}", setting)
+        if not chattering and not (threatened and here.chatter > TOLERABLE):
             return Advice(Action.KEEP, KEEP, f"{why} No other speed is clearly better.")
-        shallower = growth_rate(cutter, dynamics, setting * self._dial.scale, depth_m * SMALLER_DEPTHS)
-        if (safe := SMALLER_DEPTHS[(shallower > 0).mean(axis=0)[0] <= SAFE_RISK / 2]).size:
-            reason = f"{why} No speed in range is safe at {1e3 * depth_m:g} mm."
-            return self._change(Action.DEPTH, reason, setting, float(f"{1e3 * depth_m * safe[0]:.2g}"))
+        if depths_mm := outlook.safe_depths_mm(setting * self._dial.scale):
+            depth_mm = self._advice.depth_mm if self._advice.depth_mm in depths_mm[:2] else depths_mm[0]
+            reason = f"{why} No speed in range is safe at {1e3 * outlook.depth_m:g} mm."
+            return self._change(Action.DEPTH, reason, setting, depth_mm)
         return self._change(Action.NO_STABLE_SPEED, f"{why} Support or damp the wall, or widen the range.", setting)
+
+    def _may_return(self, update: Update, rpm: float, programmed: float) -> bool:
+        """Whether a detour that was advised is over, so that the job can take the time that it was planned to."""
+        belief, true_rpm = update.belief, programmed * self._dial.scale
+        if not (self._diverted and belief and belief.model and belief.passes) or self._is_shunned(true_rpm):
+            return False
+        if abs(true_rpm / rpm - 1) < DETOUR or not self._dial.allows(programmed):
+            return False
+        later = [number for number in (next_pass(update) + LATER_PASSES).tolist() if number <= belief.passes]
+        for places in (self._places(update), [Place(number, p) for number in later for p in (PLACES[0], PLACES[-1])]):
+            if places and (outlook := self._outlook(update, walls_at(update, DRAWS, places))):
+                risk = outlook.risk(np.array([true_rpm])).at(0)
+                if max(risk.anywhere, risk.resonance) > (UNLIKELY if self._advice.rpm == programmed else REMOTE):
+                    return False
+        return True
 
     def _heard(self, update: Update) -> str:
         """Names the mode rather than the frequency, which moves, so that the words hold still."""
@@ -176,23 +269,28 @@ class Advisor:
         distance, number = min(near, default=(1.0, 0))
         return f"Mode {number} chattered." if distance < NEAR_CHATTER else "Chatter was heard."
 
-    def _best(self, rpm: float, judge: Callable[[FloatArray], SpeedRisk]) -> tuple[float, float]:
+    def _best(self, rpm: float, judge: Judge, loyalty: float) -> tuple[float, SpeedRisk]:
         """The best setting in the allowed range, and its risk."""
-        settings, on_step = self._dial.choices(rpm, self._advice.rpm)
+        settings = self._dial.choices(rpm)
+        finalists = settings[np.argsort(self._costs(settings, rpm, judge)[0])[:2]]
+        settings = np.union1d(self._dial.near(finalists, rpm), [self._advice.rpm or finalists[0], *finalists])
+        cost, risk = self._costs(settings, rpm, judge)
+        best = int(np.argmin(cost - loyalty * (settings == self._advice.rpm)))
+        return float(settings[best]), risk.at(best)
+
+    def _costs(self, settings: FloatArray, rpm: float, judge: Judge) -> tuple[FloatArray, SpeedRisk]:
         true_rpm = settings * self._dial.scale
         risk = judge(true_rpm)
-        cost = risk.cost + BETWEEN_STEPS * ~on_step + PER_SPEED_CHANGE * np.abs(true_rpm / rpm - 1)
-        cost -= CHANGE_OF_MIND * (settings == self._advice.rpm)
-        if self._chatter:
-            cost += CHATTERED_THERE * (np.abs(true_rpm / self._chatter.rpm - 1) < 2 * SAME_SPEED)
-        best = int(np.argmin(cost))
-        return float(settings[best]), float(risk.chatter[best])
+        cost = risk.cost + PER_SPEED_CHANGE * np.abs(true_rpm / rpm - 1)
+        cost += BETWEEN_STEPS * np.array([self._dial.percent(setting) is None for setting in settings])
+        cost += CHATTERED_THERE * np.array([self._is_shunned(each) for each in true_rpm])
+        return cost, risk
 
     def _change(self, action: Action, reason: str, rpm: float, depth_mm: float | None = None) -> Advice:
         percent, tooth_mm = self._dial.percent(rpm), self._job.cut.feed_per_tooth_mm
         feed = float(round(tooth_mm * (self._job.tool.flutes or 1) * rpm)) if tooth_mm else None
-        speed = f"{rpm:,.0f} rpm".replace(",", "\u202f") + (f" ({percent:g} %)" if percent else "")
-        headline = {Action.SPEED: speed, Action.DEPTH: f"Depth {depth_mm} mm at {speed}"}.get(action)
+        speed = f"{rpm:.0f} rpm" + (f" ({percent:g} %)" if percent else "")
+        headline = {Action.SPEED: f"Set {speed}", Action.DEPTH: f"Depth {depth_mm} mm at {speed}"}.get(action)
         if headline and feed:
             reason += f" Feed {feed:.0f} mm/min."
         return Advice(action, headline or "No stable speed in range", reason, rpm, percent, feed, depth_mm)

@@ -139,12 +139,16 @@ def chatter_map(
     rpm: tuple[float | None, float | None] = (None, None),
     max_depth_mm: float | None = None,
     speeds: int = 100,
+    force_scale: FloatArray | None = None,
 ) -> Lobes:
-    """The probability of chatter over speed and depth, at the tool's position. Raises if the job says too little."""
+    """The probability of chatter over speed and depth, at the tool's position. Raises if the job says too little.
+
+    `force_scale` holds `DRAWS` draws of the true cutting force over the job's, where the cut has shown something of it.
+    """
     cutter = Cutter.of(job, max(update.pass_number - 1, 0))
     if cutter is None:
         raise WallwatchError("Lobes need the cutter. Give the job's diameter_mm, flutes and radial_depth_mm.")
-    dynamics = dynamics_of(job, walls_at(update, DRAWS), DRAWS)
+    dynamics = dynamics_of(job, walls_at(update, DRAWS), DRAWS, force_scale)
     if dynamics is None:
         raise WallwatchError(
             "Lobes need the wall's stiffness. Give the job a wall and an axial depth, or modes with stiffness_n_per_um."

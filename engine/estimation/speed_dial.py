@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from engine.arrays import BoolArray, FloatArray
+from engine.arrays import FloatArray
 from engine.job import Job
 
 # Without limits from the machine, speeds are those of an ordinary override knob.
@@ -14,6 +14,7 @@ TYPED_SPEEDS = 40
 MOST_STEPS = 60
 SPINDLE_ERROR = 0.012  # A speed this near an override step is taken to be that step.
 ON_STEP = 1e-3
+COARSEST_ROUNDING = 0.004  # Of a typed speed. A lobe at a low speed is only a few per cent wide.
 
 
 def speed_range(job: Job, rpm: float) -> tuple[float, float]:
@@ -22,27 +23,23 @@ def speed_range(job: Job, rpm: float) -> tuple[float, float]:
     low = rpm * (WIDEST_RANGE if least else OVERRIDE_RANGE)[0]
     high = rpm * (WIDEST_RANGE if most else OVERRIDE_RANGE)[1]
     low, high = np.clip([low, high], least or 0, most or math.inf)
-    return float(low), float(high)
+    return round(float(low), 6), round(float(high), 6)
 
 
 class SpeedDial:
     def __init__(self, job: Job) -> None:
         self._job, self._programmed = job, job.cut.spindle_rpm
         self._step = job.machine.override_step_percent / 100
-        self._scale: float | None = None
-
-    @property
-    def scale(self) -> float:
-        """The true speed over the set one."""
-        return self._scale or 1.0
+        self._first_rpm: float | None = None
+        self.scale = 1.0  # The true speed over the set one.
 
     def calibrate(self, measured_rpm: float) -> None:
-        """The first speed that is measured shows the spindle's own error."""
-        if self._programmed and self._scale is None:
-            scale = (
-                measured_rpm / self._programmed / max(self._nearest_step(measured_rpm / self._programmed), self._step)
-            )
-            self._scale = scale if abs(scale - 1) < SPINDLE_ERROR else 1.0
+        """The first speed that is measured shows the spindle's own error, or stands in for a programmed speed."""
+        if self._programmed and self._first_rpm is None:
+            share = measured_rpm / self._programmed
+            scale = share / max(self._nearest_step(share), self._step)
+            self.scale = scale if abs(scale - 1) < SPINDLE_ERROR else 1.0
+        self._first_rpm = self._first_rpm or measured_rpm
 
     def _nearest_step(self, share: float) -> float:
         return 1 + round((share - 1) / self._step) * self._step
@@ -54,20 +51,35 @@ class SpeedDial:
         nearest = self._nearest_step(setting / self._programmed)
         return round(100 * nearest, 6) if abs(nearest * self._programmed / setting - 1) < ON_STEP else None
 
-    def setting(self, true_rpm: float) -> float:
-        """What the dial shows at this true speed."""
-        setting = true_rpm / self.scale
-        percent = self.percent(setting)
-        return round(percent / 100 * self._programmed, 6) if percent and self._programmed else float(f"{setting:.4g}")
-
-    def choices(self, rpm: float, also: float | None) -> tuple[FloatArray, BoolArray]:
-        """The settings to consider, and which of them are override steps."""
-        low, high = speed_range(self._job, rpm)
-        settings = [*np.round(np.linspace(low, high, TYPED_SPEEDS), 2 - math.floor(math.log10(high))), also or low]
+    def choices(self, rpm: float) -> FloatArray:
+        """Settings across the allowed range: the override's steps, and others to be typed."""
+        low, high = self._range(rpm)
+        settings = np.linspace(low, high, TYPED_SPEEDS)
         if self._programmed:
             step = self._step * self._programmed
-            step *= math.ceil((high - low) / step / MOST_STEPS + 1e-9)
-            first, last = (math.floor((limit - self._programmed) / step) for limit in (low, high))
-            settings += list(self._programmed + step * np.arange(first, last + 2))
-        allowed = np.unique(np.clip([self.setting(each * self.scale) for each in settings], low, high))
-        return allowed, np.array([self.percent(each) is not None for each in allowed])
+            step *= max(math.ceil((high - low) / step / MOST_STEPS), 1)
+            steps = np.arange(*(math.floor((limit - self._programmed) / step) + 1 for limit in (low, high)))
+            settings = np.append(settings, self._programmed + step * steps)
+        return self._settable(settings, low, high)
+
+    def allows(self, setting: float) -> bool:
+        low, high = self._range(setting)
+        return low <= setting <= high
+
+    def near(self, settings: FloatArray, rpm: float) -> FloatArray:
+        """These settings, and those that `choices` passes over on either side of them."""
+        low, high = self._range(rpm)
+        return self._settable(settings[:, None] + np.linspace(-2, 2, 5) / 3 * (high - low) / TYPED_SPEEDS, low, high)
+
+    def _range(self, rpm: float) -> tuple[float, float]:
+        return speed_range(self._job, self._first_rpm or rpm)
+
+    def _settable(self, settings: FloatArray, low: float, high: float) -> FloatArray:
+        """Each on its override step, or else a round number."""
+        digits, programmed = -math.floor(math.log10(COARSEST_ROUNDING * high)), self._programmed or 0.0
+        rounded = np.round(settings.ravel(), digits)
+        percents = [
+            self.percent(each) or self.percent(other) for each, other in zip(settings.flat, rounded, strict=True)
+        ]
+        stepped = np.array([round((percent or 0) * programmed / 100, 6) for percent in percents])
+        return np.unique(np.clip(np.where(stepped > 0, stepped, rounded), low, high))

@@ -1,12 +1,13 @@
 """How good each spindle speed is for a set of possible walls."""
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from engine.arrays import FloatArray
 from engine.estimation.estimates import ModalDraws
+from engine.estimation.lobes import TELLING_GROWTH_PER_S
 from engine.physics.cutter import Cutter
 from engine.physics.stability import Dynamics, growth_rate
 
@@ -24,13 +25,16 @@ CHATTER_HZ_SPREAD = 0.01
 USUAL_DAMPING = 0.02
 
 
-@dataclass(frozen=True)
-class SpeedRisk:
+class SpeedRisk(NamedTuple):
     """Each array has one value per speed."""
 
     chatter: FloatArray  # The expected share of the cut that chatters.
+    anywhere: FloatArray  # The probability that some of it does.
     resonance: FloatArray  # The probability of forced resonance.
-    cost: FloatArray  # Both together, with the margin. Less is better.
+    cost: FloatArray  # Chatter and resonance together, with the margin. Less is better.
+
+    def at(self, index: int) -> "SpeedRisk":
+        return SpeedRisk(*(values[index] for values in self))
 
 
 def _resonance(frequency_hz: FloatArray, damping: FloatArray, weight: FloatArray, tooth_s: FloatArray) -> FloatArray:
@@ -39,13 +43,20 @@ def _resonance(frequency_hz: FloatArray, damping: FloatArray, weight: FloatArray
     return (gain > RESONANT_GAIN).mean(axis=1)
 
 
-def by_lobes(cutter: Cutter, dynamics: Dynamics, rpm: FloatArray, depth_m: float) -> SpeedRisk:
+def chatters_anywhere(growth: FloatArray, places: int) -> FloatArray:
+    """From growth rates as (walls, cases), the share of the possible walls that chatter at one place or more."""
+    return (growth.reshape(places, -1, growth.shape[1]).max(axis=0) > TELLING_GROWTH_PER_S).mean(axis=0)
+
+
+def by_lobes(cutter: Cutter, dynamics: Dynamics, rpm: FloatArray, depth_m: float, *, places: int = 1) -> SpeedRisk:
+    """`dynamics` holds the same possible walls at each of the places in turn."""
     growth = growth_rate(cutter, dynamics, rpm, [depth_m, MARGIN_DEPTH * depth_m])
     chatter, deeper = (growth > 0).mean(axis=0).T
     violence = np.tanh(np.maximum(growth[:, :, 0], 0) / VIOLENT_PER_S).mean(axis=0)
     swing = dynamics.shape**2 / dynamics.frequency_hz + 1e-30  # After one blow.
     resonance = _resonance(dynamics.frequency_hz, dynamics.damping_ratio, swing, 60 / (rpm * cutter.flutes))
-    return SpeedRisk(chatter, resonance, chatter + violence + MARGIN_WEIGHT * deeper + RESONANCE_WEIGHT * resonance)
+    cost = chatter + violence + MARGIN_WEIGHT * deeper + RESONANCE_WEIGHT * resonance
+    return SpeedRisk(chatter, chatters_anywhere(growth[:, :, 0], places), resonance, cost)
 
 
 def by_frequencies(
@@ -74,4 +85,4 @@ def by_frequencies(
     share = weight / weight.sum(axis=1, keepdims=True)
     chatter, depth = ((share * values).sum(axis=2).mean(axis=1) for values in (feeding > 0, (1 + feeding) / 2))
     resonance = _resonance(hz, damping, weight, tooth_s)
-    return SpeedRisk(chatter, resonance, chatter + MARGIN_WEIGHT * depth + RESONANCE_WEIGHT * resonance)
+    return SpeedRisk(chatter, chatter, resonance, chatter + MARGIN_WEIGHT * depth + RESONANCE_WEIGHT * resonance)

@@ -94,6 +94,12 @@ def growth_rate(cutter: Cutter, dynamics: Dynamics, rpm: ArrayLike, depth_m: Arr
     return np.nan_to_num(rates, nan=RUNAWAY_PER_S, posinf=RUNAWAY_PER_S, neginf=RUNAWAY_PER_S)
 
 
+def load_kernels() -> None:
+    """Read the compiled code, or compile it, which the first `growth_rate` would otherwise wait for."""
+    cutter, mode = Cutter(0.01, (math.tau,), 0, 1e-3, True, 1e9, 1e8), np.reshape([1e3, 0.02, 1], (3, 1, 1))
+    growth_rate(cutter, Dynamics(*mode), 1e4, 1e-3)
+
+
 def _directional_integrals(cutter: Cutter, depth_m: FloatArray, window: float) -> FloatArray:
     """Running integrals over the contact of the directional factors, as (6, depths, ANGLES + 1).
 

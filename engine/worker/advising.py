@@ -7,8 +7,7 @@ import threading
 from collections.abc import Callable
 
 from engine.dsp.condition import State
-from engine.estimation.advice import Action, Advice
-from engine.estimation.estimates import Status
+from engine.estimation.advice import Action, Advice, is_measured
 from engine.estimation.update import Update
 from engine.job import Job
 from engine.runs.run import TimedAdvice
@@ -45,8 +44,7 @@ class Moments:
         elif chatters and not self._chattered:
             picked, self._chattered = update, True
         else:
-            informed = any(mode.status == Status.TRACKED for mode in update.modes)
-            picked = update if informed and waited_s >= REPLAY_REFRESH_S else None
+            picked = update if is_measured(update) and waited_s >= REPLAY_REFRESH_S else None
         if picked is not None:
             self._last_s = update.time_s
         return picked

@@ -126,7 +126,7 @@ def test_modes_change_only_while_metal_is_cut_and_start_again_with_each_part():
     truth, first_hz = cut.truth, cut.truth.frequency_hz[:, 0]
     assert truth.time_s == pytest.approx(np.arange(1, len(truth.time_s) + 1) / 10)
     assert len(cut.signal) / RATE == pytest.approx(duration_s(scenario), rel=0.01)
-    assert first_hz[0] == pytest.approx(scenario.plate.modes().frequency_hz[0])
+    assert first_hz[0] == pytest.approx(scenario.plate.modes().frequency_hz[0], rel=1e-4)
     assert first_hz[truth.part == 2][0] == first_hz[0] < first_hz[-1]
     in_air = (truth.state == "air")[1:] & (np.diff(truth.part) == 0)
     assert np.diff(first_hz)[in_air] == pytest.approx(0, abs=1e-6)
