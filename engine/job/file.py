@@ -1,10 +1,9 @@
 """Reading and writing job files."""
 
 import tomllib
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
-
-import tomli_w
 
 from engine.atomic import write_atomically
 from engine.errors import WallwatchError
@@ -19,15 +18,7 @@ _PROBLEMS_SHOWN = 8
 
 
 def load_job(path: str | Path) -> Job:
-    try:
-        with Path(path).open(encoding="utf-8-sig", errors="replace") as file:
-            text = file.read(MAX_CHARACTERS + 1)
-    except OSError as error:
-        raise WallwatchError(f"{path} cannot be opened: {error.strerror}. Check the path of the job file.") from error
-    if not text.strip():
-        raise WallwatchError(f"{path} is empty. Fill it in, or go without a job file.")
-    if len(text) > MAX_CHARACTERS or max(map(len, text.split("\n"))) > MAX_LINE_CHARACTERS:
-        raise WallwatchError(f"{path} is too long for a job file. Check that it is the right file.")
+    text = _read(path)
     try:
         table = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
@@ -37,8 +28,51 @@ def load_job(path: str | Path) -> Job:
     return job_from_dict(table, source=str(path))
 
 
+def _read(path: str | Path) -> str:
+    try:
+        with Path(path).open(encoding="utf-8-sig", errors="replace") as file:
+            text = file.read(MAX_CHARACTERS + 1)
+    except OSError as error:
+        raise WallwatchError(f"{path} cannot be opened: {error.strerror}. Check the path of the job file.") from error
+    if not text.strip():
+        raise WallwatchError(f"{path} is empty. Fill it in, or go without a job file.")
+    if len(text) > MAX_CHARACTERS or max(map(len, text.split("\n"))) > MAX_LINE_CHARACTERS:
+        raise WallwatchError(f"{path} is too long for a job file. Check that it is the right file.")
+    return text
+
+
 def save_job(job: Job, path: str | Path) -> None:
-    write_atomically(Path(path), tomli_w.dumps(job_to_dict(job)).encode(errors="replace"))
+    """A job that is there already keeps its comments, and the lines whose values stay."""
+    import tomlkit
+
+    table = job_to_dict(job)
+    text = tomlkit.dumps(table)
+    with suppress(ValueError, RecursionError, tomlkit.exceptions.TOMLKitError, WallwatchError):
+        old = _read(path)
+        comments = "".join(f"{line}\n" for line in old.split("\n") if line.startswith("#"))
+        document = tomlkit.parse(old)
+        text = comments + text  # For layouts that tomlkit cannot extend, such as dotted keys.
+        _update(document, table)
+        if tomllib.loads(edited := tomlkit.dumps(document)) == table:
+            text = edited
+    write_atomically(Path(path), text.encode(errors="replace"))
+
+
+def _update(old: Any, new: dict[str, Any]) -> None:
+    for key in old.keys() - new.keys():
+        del old[key]
+    for key, value in new.items():
+        before = old.get(key)
+        if isinstance(before, dict) and isinstance(value, dict):
+            _update(before, value)
+        elif isinstance(before, list) and before and isinstance(before[0], dict):
+            for _ in before[len(value) :]:
+                before.pop()
+            for old_row, row in zip(before, value, strict=False):
+                _update(old_row, row)
+            before.extend(value[len(before) :])
+        elif before != value:
+            old[key] = value
 
 
 def job_from_dict(table: dict[str, Any], *, source: str = "The job") -> Job:

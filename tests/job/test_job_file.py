@@ -63,6 +63,24 @@ def test_a_job_of_version_1_opens_whole():
     assert job_to_dict(load_job(path)) == written
 
 
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "# Fixture B\n[Tool]\nflutes = 2\n[sensor]\nkind = 'mic'",
+        "# Fixture B\ntool = {flutes = 2}\nsensor = [{channel = 1}, {channel = 2}]\nmode = []\n",
+        "# Fixture B\ntool.flutes = 2\ncut.spindle_rpm = 900\ntool.helix_deg = 30\n",
+        "# Fixture B\n[tool]\n[[sensor]]\n[cut]\n[[sensor]]\nchannel = 2\n[[tool.mode]]\nfrequency_hz = 900\n",
+        "# Fixture B\n" + JOB,
+    ],
+)
+def test_saving_over_a_typed_job_keeps_its_comments(tmp_path, typed):
+    path = tmp_path / "job.toml"
+    for job in (load_job(Path(__file__).with_name("version_1.toml")), Job()):
+        path.write_text(typed, encoding="utf-8")
+        save_job(job, path)
+        assert load_job(path) == job and "# Fixture B" in path.read_text(encoding="utf-8")
+
+
 def test_a_saved_job_opens_unchanged_and_carries_its_format(load, tmp_path):
     job = load('name = "Rippe \\"ä\\" <b>"\n' + JOB)
     save_job(job, tmp_path / "saved.toml")
