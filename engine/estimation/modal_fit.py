@@ -32,6 +32,7 @@ LEAST_PROMINENCE = 0.6  # A pole with a lower peak than this share of all the re
 POLISH_WIDTHS = 3.0  # Half widths to either side of a peak, which hold 80 % of its energy.
 REST_ERROR = 0.1  # How well the flanks of the other modes are known under a peak.
 MOST_POLES = 56
+IDLE_ROUNDS = 4  # After so many without one more pole, what is left over is no resonance.
 
 
 @dataclass(frozen=True)
@@ -48,13 +49,15 @@ def fit_poles(spectra: Spectra) -> PoleFit:
     data = _with_model_error(spectra)
     poles = np.empty(0, dtype=complex)
     tried = np.empty(0, dtype=complex)
-    for _ in range(MOST_POLES):
+    counts = [0]
+    while len(counts) <= IDLE_ROUNDS or max(counts[-IDLE_ROUNDS:]) > max(counts[:-IDLE_ROUNDS]):
         left_over = data.values - Projection(group_lines(data, poles), poles).evaluate(data.frequency_hz)
         new = _candidates(data, left_over, tried)[: MOST_POLES - len(poles)]
         if not len(new):
             break
         poles = _pruned(data, refined(data, np.append(poles, new), steps=8))
         tried = np.append(tried, new)
+        counts.append(len(poles))
     poles = _pruned(data, refined(data, poles, steps=20))
     return _polished(spectra, Projection(group_lines(data, poles), poles))
 
