@@ -25,6 +25,8 @@ from engine.training.workspace import Workspace, extend_curve
 
 # The matrices are small, and more threads than this only wait for each other.
 MAX_TRAINING_THREADS = 4
+# Every step waits for its slowest thread, so one that has to share its core with a live run would hold up them all.
+CORES_PER_THREAD = 2
 
 
 def train(
@@ -52,7 +54,7 @@ def train(
         make_folder(examples_folder or workspace.folder)
         simulate = partial(simulator.examples, seed=settings.seed, cancelled=cancelled)
         examples = simulate(recipe.cuts, held_back=False, report=partial(meter, Stage.SIMULATING))
-        torch.set_num_threads(min(cores, MAX_TRAINING_THREADS))
+        torch.set_num_threads(min(max(1, cores // CORES_PER_THREAD), MAX_TRAINING_THREADS))
         model = fit(
             examples.x0,
             examples.y,

@@ -3,6 +3,7 @@
 import atexit
 import logging
 import multiprocessing
+import os
 import signal
 import traceback
 from contextlib import suppress
@@ -74,6 +75,8 @@ class TrainingProcess:
 
 def _work(task: Task, arguments: tuple, options: dict[str, Any], messages: Connection, lifeline: Connection) -> None:
     lower_priority()
+    # Torch reads this when it is imported. Its waiting threads would otherwise spin on the cores that they wait for.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
     def send(message: Progress | Outcome) -> None:

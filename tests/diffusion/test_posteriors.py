@@ -11,12 +11,12 @@ from engine.diffusion.settings import Architecture, Settings
 from tests.diffusion import problems
 
 
-def trained(examples, *, prediction="noise", schedule="cosine", loss="simple", distil_steps):
+def trained(examples, *, prediction="noise", schedule="cosine", loss="simple", steps=700, distil_steps):
     architecture = Architecture(width=32, depth=2, prediction=prediction, schedule=schedule)
     settings = Settings(
         architecture=architecture,
         loss=loss,
-        steps=700,
+        steps=steps,
         distil_steps=distil_steps,
         batch=256,
         weight_decay=0.05,
@@ -27,7 +27,9 @@ def trained(examples, *, prediction="noise", schedule="cosine", loss="simple", d
 
 @pytest.fixture(scope="module")
 def gaussian():
-    return trained(problems.gaussian_examples, prediction="x0", schedule="linear", loss="sampled", distil_steps=200)
+    # The narrowest posteriors need their location to a hundredth of the range, which takes more steps.
+    options = {"prediction": "x0", "schedule": "linear", "loss": "sampled"}
+    return trained(problems.gaussian_examples, **options, steps=1400, distil_steps=200)
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import torch
+from torch._subclasses import FakeTensorMode
 
 from engine.diffusion import fit as fitting
 from engine.diffusion import sampler as sampling
@@ -43,6 +44,27 @@ def test_a_gpu_that_runs_out_of_memory_hands_the_same_call_to_the_cpu(monkeypatc
     assert "ran out of memory" in sampler.message
 
 
+@pytest.mark.parametrize("error", [RuntimeError("CUDA error: device busy"), torch.cuda.DeferredCudaCallError("lazy")])
+def test_a_gpu_that_cannot_start_leaves_the_work_to_the_cpu(monkeypatch, error):
+    def fail():
+        raise error
+
+    model = tiny_model()
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "_lazy_init", fail)
+    monkeypatch.setattr(sampling, "GraphSampler", lambda network, device: fail())
+    sampler = Sampler(model, "cuda")
+    assert (sampler.device, sampler.sample(Y, 8, seed=0).shape) == ("cpu", (11, 8, 2))
+    assert str(error) in sampler.message
+
+
+def test_the_captured_work_reads_no_value_back_to_the_host():
+    network = tiny_model().network
+    with FakeTensorMode(allow_non_fake_inputs=True):  # Fake tensors have no values, so reading one raises.
+        draws = sampling._transport(network, torch.empty((8, 3)), torch.empty((8, 64, 2)))
+    assert draws.shape == (8, 64, 2)
+
+
 def test_a_gpu_that_fails_in_training_hands_over_to_the_cpu(monkeypatch):
     # Torch's meta device holds no data, so it raises RuntimeError as a lost GPU does.
     monkeypatch.setattr(fitting, "choose_device", lambda compute: torch.device("meta"))
@@ -67,6 +89,15 @@ def test_the_gpu_draws_from_the_same_posterior_as_the_cpu():
     assert gpu.device == "cuda"
     difference = np.quantile(found, [0.1, 0.5, 0.9], axis=1) - np.quantile(expected, [0.1, 0.5, 0.9], axis=1)
     assert np.abs(difference / expected.std(axis=1)).max() < 0.1
+
+
+@needs_gpu
+def test_a_gpu_sampler_is_undisturbed_by_a_larger_call_and_by_another_sampler():
+    sampler = Sampler(tiny_model(), "cuda")
+    first = sampler.sample(Y, 256, seed=0)
+    sampler.sample(Y, 10_000, seed=0)
+    Sampler(tiny_model(), "cuda").sample(Y, 256, seed=1)
+    assert np.array_equal(sampler.sample(Y, 256, seed=0), first) and sampler.device == "cuda"
 
 
 @needs_gpu
