@@ -3,8 +3,9 @@
 python -m benchmarks.closed_loop [--walls 50] [--first-seed 0] [--range 20] [--no-tap] [--no-wall]
 
 The walls are the first of the "chatter-prone" family that chatter at their programmed speed. Every strategy cuts the
-same walls at the same depth, chooses from the same range of speeds, and changes speed only between passes. Advice is
-also followed on walls that are stable as programmed, to see whether it upsets them.
+same walls at the same depth, and changes speed only between passes. A tap test chooses one fixed speed that keeps the
+cycle time within 10 %, and another from the whole range. Advice is also followed on walls that are stable as
+programmed, to see whether it upsets them.
 """
 
 import argparse
@@ -14,9 +15,10 @@ from dataclasses import dataclass, field, replace
 from itertools import compress, count, islice
 
 import numpy as np
+from scipy.ndimage import binary_opening
 
 from benchmarks.tables import print_header, print_row
-from engine.arrays import FloatArray
+from engine.arrays import BoolArray, FloatArray
 from engine.dsp.condition import State
 from engine.dsp.frontend import FrontEnd
 from engine.dsp.ring import Ring
@@ -29,7 +31,7 @@ from engine.estimation.update import UPDATE_INTERVAL_S, Update
 from engine.job import Job, Machine, Mode
 from engine.monitor import Monitor
 from engine.physics.cutter import Cutter
-from engine.physics.simulator import Scenario, SimulatedCut, Simulation, random_scenario
+from engine.physics.simulator import Scenario, SimulatedCut, Simulation, Truth, random_scenario
 from engine.physics.simulator.structure import Structure
 from engine.physics.simulator.truth import CHATTER_ABOVE, TRUTH_INTERVAL_S
 from engine.physics.stability import Dynamics, growth_rate
@@ -39,7 +41,9 @@ CHATTERS = 0.1  # Of a job's or a pass's cutting time.
 TAP_MODES = 4
 LONGEST_LEAD_S = 3.0
 STABLE_FAMILIES = ("fast-rib", "alternate", "finishing")
-TAP = "best fixed speed from a tap test"
+TAP = "fixed speed from a tap test, within 10 %"
+FREE_TAP = "fixed speed from a tap test, whole range"
+SAME_TIME = (1 / 1.1, 1 / 0.9)  # The fixed speeds that change the cutting time by at most 10 %.
 ADVICE = "advice"
 
 
@@ -153,6 +157,11 @@ class Outcome:
         return self.chatter[index].sum() > CHATTERS * self.cutting[index].sum()
 
 
+def chattering(truth: Truth) -> BoolArray:
+    """One rough tenth of a second alone is the tool's entry or exit, which a stable cut shows too."""
+    return binary_opening(truth.in_cut & (truth.regeneration > CHATTER_ABOVE), np.ones(2))
+
+
 def run(scenario: Scenario, strategy: Strategy, seed: int, passes: int | None = None) -> Outcome:
     simulation, outcome = Simulation(scenario, seed), Outcome()
     while not simulation.finished and len(outcome.rpm) != passes:
@@ -160,7 +169,7 @@ def run(scenario: Scenario, strategy: Strategy, seed: int, passes: int | None = 
         cut = simulation.next_pass(strategy.rpm)
         strategy.hear(cut)
         outcome.cutting.append(cut.truth.in_cut)
-        outcome.chatter.append(cut.truth.in_cut & (cut.truth.regeneration > CHATTER_ABOVE))
+        outcome.chatter.append(chattering(cut.truth))
     return outcome
 
 
@@ -194,13 +203,14 @@ def tap_test(scenario: Scenario) -> Dynamics:
     )
 
 
-def best_fixed(scenario: Scenario) -> float:
+def best_fixed(scenario: Scenario) -> dict[str, float]:
     """From the tap test, by the advisor's own measure of a good speed, with the spindle's error known."""
     job, speeds = scenario.job, speeds_of(scenario.job)
     risk = by_lobes(
         Cutter.of(job), tap_test(scenario), speeds * scenario.spindle.speed_scale, job.cut.axial_depth_mm / 1e3
     )
-    return float(speeds[risk.cost.argmin()])
+    in_time = np.clip(speeds, *np.multiply(SAME_TIME, job.cut.spindle_rpm)) == speeds
+    return {TAP: speeds[in_time][risk.cost[in_time].argmin()], FREE_TAP: speeds[risk.cost.argmin()]}
 
 
 def as_told(scenario: Scenario, options: argparse.Namespace) -> Job:
@@ -241,25 +251,31 @@ def upsets(scenario: Scenario, advised: Outcome, seed: int) -> list[bool]:
     lagging, found = Simulation(scenario, seed), []
     for index, (old, _) in enumerate(speeds[: max(changes, default=-1) + 1]):
         truth = lagging.next_pass(old).truth
-        if index in changes and (truth.regeneration[truth.in_cut] > CHATTER_ABOVE).mean() <= CHATTERS:
+        if index in changes and chattering(truth)[truth.in_cut].mean() <= CHATTERS:
             found.append(advised.chattered(index))
     return found
 
 
 def print_outcomes(outcomes: dict[str, list[Outcome]]) -> None:
-    print_header("Strategy", "Chatter, s", "Of the cut, %", "Over the tap test's", "Cycle time, %: mean / least / most")
-    for name, results in outcomes.items():
-        chatter_s, cutting_s = np.sum([(outcome.chatter_s, outcome.cutting_s) for outcome in results], axis=0)
-        change = [100 * (a.cycle_s / b.cycle_s - 1) for a, b in zip(results, outcomes["programmed speed"], strict=True)]
-        ratio = chatter_s / sum(outcome.chatter_s for outcome in outcomes[TAP])
-        spread = tuple(f"{figure(change):+.1f}" for figure in (np.mean, min, max))
-        print_row(name, f"{chatter_s:.1f}", f"{100 * chatter_s / cutting_s:.1f}", f"{ratio:.2f}", spread)
-    seconds = np.array([[outcome.chatter_s for outcome in outcomes[name]] for name in (ADVICE, TAP)])
-    resampled = seconds[:, np.random.default_rng(0).integers(seconds.shape[1], size=(2000, seconds.shape[1]))].sum(
-        axis=2
+    chatter_s = {name: np.array([outcome.chatter_s for outcome in results]) for name, results in outcomes.items()}
+    resampled = np.random.default_rng(0).integers(len(outcomes[TAP]), size=(2000, len(outcomes[TAP])))
+    print_header(
+        "Strategy",
+        "Chatter, s",
+        "Of the cut, %",
+        "Advice over it (90 % bootstrap)",
+        "Cycle time, %: mean / least / most",
     )
-    low, high = np.quantile(resampled[0] / np.maximum(resampled[1], TRUTH_INTERVAL_S), (0.05, 0.95))
-    print(f"\nAdvice over the tap test, 90 % bootstrap interval over the walls: {low:.2f} to {high:.2f}.")
+    for name, results in outcomes.items():
+        total_s, cutting_s = chatter_s[name].sum(), sum(outcome.cutting_s for outcome in results)
+        ratios = chatter_s[ADVICE][resampled].sum(axis=1) / chatter_s[name][resampled].sum(axis=1).clip(
+            TRUTH_INTERVAL_S
+        )
+        low, high = np.quantile(ratios, (0.05, 0.95))
+        ratio = f"{chatter_s[ADVICE].sum() / max(total_s, TRUTH_INTERVAL_S):.2f} ({low:.2f} to {high:.2f})"
+        change = [100 * (a.cycle_s / b.cycle_s - 1) for a, b in zip(results, outcomes["programmed speed"], strict=True)]
+        spread = tuple(f"{figure(change):+.1f}" for figure in (np.mean, min, max))
+        print_row(name, f"{total_s:.1f}", f"{100 * total_s / cutting_s:.1f}", ratio * (name != ADVICE), spread)
 
 
 def main() -> None:
@@ -280,7 +296,7 @@ def main() -> None:
         job = as_told(scenario, options)
         advice, watched = (kind(job, scenario.rate_hz, posterior) for kind in (FollowAdvice, Watched))
         strategies = {
-            TAP: Strategy(best_fixed(scenario)),
+            **{name: Strategy(float(rpm)) for name, rpm in best_fixed(scenario).items()},
             "tooth harmonic on the chatter frequency": UsualRule(scenario.job, scenario.rate_hz),
             ADVICE: advice,
             "each pass's best speed, from the truth": AllKnowing(scenario),
@@ -293,7 +309,11 @@ def main() -> None:
         leads += lead_times_s(run(scenario, watched, seed, last + 1), watched.states)
         warned += warned_in_stable_passes(results[ADVICE], advice.states)
         upset += upsets(scenario, results[ADVICE], seed)
-        print(f"seed {seed:3}:", *(f"{outcome.chatter_s:5.1f}" for outcome in results.values()), "s", flush=True)
+        seconds = " ".join(f"{outcome.chatter_s:5.1f}" for outcome in results.values())
+        print(
+            f"seed {seed:3}: {seconds} s; advice's cycle {results[ADVICE].cycle_s / programmed.cycle_s - 1:+.0%}",
+            flush=True,
+        )
 
     print_outcomes(outcomes)
     print(f"Advice changed a speed that would have been stable {len(upset)} times, and {sum(upset)} then chattered.")

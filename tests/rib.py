@@ -72,6 +72,13 @@ def update_of(job, state=State.STABLE, time_s=1.0, *, pass_number=1, progress=0.
     return replace(update, **fields)
 
 
+def tracked(update):
+    """With the job's modes known as well as tracking knows them."""
+    frequency, damping = (values * [[1], [0.1]] for values in (update.belief.log_frequency, update.belief.log_damping))
+    belief = replace(update.belief, log_frequency=frequency, log_damping=damping)
+    return replace(update, belief=belief, modes=(measured(),))
+
+
 def before_cutting(job):
     return update_of(job, State.AIR, 0.1, pass_number=0, progress=0)
 

@@ -208,9 +208,7 @@ class Advisor:
         if risk.chatter < LIKELY and not self._is_shunned(setting * self._dial.scale):
             advice = self._change(Action.SPEED, f"{why} From frequencies alone, this should calm it.", setting)
         else:
-            advice = self._change(
-                Action.NO_STABLE_SPEED, f"{why} That is from frequencies alone. Cut less deep.", setting
-            )
+            advice = self._change(Action.NO_STABLE_SPEED, f"{why} From frequencies alone: cut less deep.", setting)
         return replace(advice, frequencies_only=True)
 
     def _by_lobes(self, update: Update, rpm: float, outlook: Outlook) -> Advice:
@@ -245,7 +243,7 @@ class Advisor:
             depth_mm = self._advice.depth_mm if self._advice.depth_mm in depths_mm[:2] else depths_mm[0]
             reason = f"{why} No speed in range is safe at {1e3 * outlook.depth_m:g} mm."
             return self._change(Action.DEPTH, reason, setting, depth_mm)
-        return self._change(Action.NO_STABLE_SPEED, f"{why} Support or damp the wall, or widen the range.", setting)
+        return self._change(Action.NO_STABLE_SPEED, f"{why} Support or damp the wall.", setting)
 
     def _may_return(self, update: Update, rpm: float, programmed: float) -> bool:
         """Whether a detour that was advised is over, so that the job can take the time that it was planned to."""
@@ -291,6 +289,8 @@ class Advisor:
         feed = float(round(tooth_mm * (self._job.tool.flutes or 1) * rpm)) if tooth_mm else None
         speed = f"{rpm:.0f} rpm" + (f" ({percent:g} %)" if percent else "")
         headline = {Action.SPEED: f"Set {speed}", Action.DEPTH: f"Depth {depth_mm} mm at {speed}"}.get(action)
-        if headline and feed:
+        if headline is None:
+            reason += f" It should chatter least at {speed}."
+        elif feed:
             reason += f" Feed {feed:.0f} mm/min."
         return Advice(action, headline or "No stable speed in range", reason, rpm, percent, feed, depth_mm)

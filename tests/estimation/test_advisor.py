@@ -13,7 +13,18 @@ from engine.job import Cut, Job, Machine, Mode, Tool
 from engine.physics.simulator import Simulation, demo_scenario
 from engine.physics.simulator.scenario import Spindle
 from engine.physics.simulator.truth import CHATTER_ABOVE
-from tests.rib import DAMPING, HZ, before_cutting, chatters, demo_job, measured, one_mode_job, update_of, with_cut
+from tests.rib import (
+    DAMPING,
+    HZ,
+    before_cutting,
+    chatters,
+    demo_job,
+    measured,
+    one_mode_job,
+    tracked,
+    update_of,
+    with_cut,
+)
 
 CHATTER_HZ = 940.0
 
@@ -124,6 +135,16 @@ def test_the_advised_speed_is_stable_over_the_whole_next_pass_of_a_plate():
         return (truth.in_cut & (truth.regeneration > CHATTER_ABOVE)).sum() / 10
 
     assert advice.action == Action.SPEED and chatter_s(8280) > 0.5 and chatter_s(advice.rpm) <= 0.1
+
+
+@pytest.mark.parametrize("advised", [True, False])
+def test_a_detour_ends_when_the_wall_allows_unless_it_was_the_operators_own(advised):
+    job = demo_job(spindle_rpm=8280, axial_depth_mm=2.5, passes=None)
+    advisor, detour = Advisor(job), Advisor(job).advise(before_cutting(job)).rpm
+    if advised:
+        advisor.advise(before_cutting(job))
+    top, root = (advisor.advise(tracked(update_of(job, time_s=n, pass_number=n, rpm=detour))) for n in (1, 13))
+    assert top.rpm != 8280 and root.override_percent == (100 if advised else None)
 
 
 def test_the_reason_names_the_stretch_that_was_judged():

@@ -10,21 +10,14 @@ from engine.physics.simulator import Simulation, demo_scenario
 from engine.physics.simulator.scenario import Spindle
 from engine.physics.simulator.structure import Structure
 from engine.physics.simulator.truth import CHATTER_ABOVE
-from tests.rib import before_cutting, demo_job, measured, one_mode_job, update_of
-
-
-def tracked(job, time_s, progress):
-    """With the tap test's modes known as well as tracking knows them."""
-    update = update_of(job, time_s=time_s, progress=progress, modes=(measured(),))
-    frequency, damping = (values * [[1], [0.1]] for values in (update.belief.log_frequency, update.belief.log_damping))
-    return replace(update, belief=replace(update.belief, log_frequency=frequency, log_damping=damping))
+from tests.rib import before_cutting, demo_job, one_mode_job, tracked, update_of
 
 
 def first_pass(job):
     """The truth of each tenth of a second in the cut, and an update for each that calls it stable."""
     truth = Simulation(replace(demo_scenario(), actual=job, spindle=Spindle(), air_s=0.2)).next_pass().truth
     updates = [
-        tracked(job, time_s, progress)
+        tracked(update_of(job, time_s=time_s, progress=progress))
         for time_s, progress in zip(truth.time_s[truth.in_cut], truth.progress[truth.in_cut], strict=True)
     ]
     return truth.regeneration[truth.in_cut] > CHATTER_ABOVE, updates
@@ -86,4 +79,4 @@ def test_a_model_that_is_merely_too_gloomy_raises_no_warning():
     job = demo_job(spindle_rpm=8280, axial_depth_mm=2.5, tangential_coefficient_mpa=8000)
     watch = ChatterWatch(job)
     assert forecast(job, before_cutting(job))[0].risk > 0.8
-    assert not any(watch.warning(tracked(job, i / 5, i / 15)) for i in range(15))
+    assert not any(watch.warning(tracked(update_of(job, time_s=i / 5, progress=i / 15))) for i in range(15))

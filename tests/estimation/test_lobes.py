@@ -11,7 +11,19 @@ from engine.estimation.speed_risk import by_frequencies, by_lobes
 from engine.job import Mode, Tool
 from engine.physics.cutter import Cutter
 from engine.physics.stability import Dynamics
-from tests.rib import DAMPING, HZ, MASS_KG, MODE, before_cutting, chatters, measured, one_mode_job, update_of, with_cut
+from tests.rib import (
+    DAMPING,
+    HZ,
+    MASS_KG,
+    MODE,
+    before_cutting,
+    chatters,
+    measured,
+    one_mode_job,
+    tracked,
+    update_of,
+    with_cut,
+)
 
 
 def risk_at(lobes, rpm, depth_mm):
@@ -78,10 +90,10 @@ def test_a_stable_cut_corrects_a_handbook_that_is_too_gloomy():
 
 
 def test_chatter_where_the_model_had_a_margin_raises_the_force():
-    job = with_cut(one_mode_job(15500, 0.6), tangential_coefficient_mpa=None, normal_coefficient_mpa=None)
+    job = with_cut(one_mode_job(15500, 0.4), tangential_coefficient_mpa=None, normal_coefficient_mpa=None)
     experience = Experience(job)
     before = np.median(experience.force_scales(16))
-    experience.note(update_of(job, State.CHATTER, chatter_hz=940))
+    experience.note(tracked(update_of(job, State.CHATTER, chatter_hz=940)))
     assert before == pytest.approx(1, abs=0.02) and np.median(experience.force_scales(16)) > 1.15
 
 
