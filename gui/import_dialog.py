@@ -95,6 +95,11 @@ class ImportDialog(QDialog):
     def channel(self) -> int:
         return max(self.channels.currentRow(), 0) + 1
 
+    @property
+    def rate_hz(self) -> float | None:
+        """The rate that was typed, which opening the file again needs."""
+        return self.rate.value() or None
+
     def _lay_out(self) -> None:
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
         buttons.addButton(self.analyse, QDialogButtonBox.ButtonRole.AcceptRole)
@@ -130,7 +135,7 @@ class ImportDialog(QDialog):
 
     def _read(self) -> None:
         self._forget("Reading…")
-        self._work.run(partial(_look, self._path, self.rate.value() or None, self.channel if self._mixed else None))
+        self._work.run(partial(_look, self._path, self.rate_hz, self.channel if self._mixed else None))
 
     def _rate_typed(self) -> None:
         self._forget("Reading…")

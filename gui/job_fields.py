@@ -185,7 +185,9 @@ class Rows(QGroupBox):
         self._hide_idle()
         for index in range(len(self._rows)):
             grid.addWidget(theme.label(str(index + 1), "muted"), index + 1, 0)
-            remove = QPushButton("×", toolTip="Remove this row", accessibleName=f"Remove row {index + 1}")
+            remove = QPushButton("×")
+            remove.setToolTip("Remove this row")
+            remove.setAccessibleName(f"Remove row {index + 1}")
             remove.clicked.connect(lambda _, index=index: self.remove(index))
             grid.addWidget(remove, index + 1, len(self._fields) + 1)
         foot = QHBoxLayout()

@@ -78,15 +78,12 @@ LIMIT = (
 
 # A free top corner moves in every low mode of a cantilever wall.
 SENSOR_PRESETS: dict[str, Table] = {
-    name: {"channel": 1, **preset}
-    for name, preset in {
-        "Miniature accelerometer, 0.5 g": {"kind": "accelerometer", "mass_g": 0.5, "position": [0, 1]},
-        "Small accelerometer, 2 g": {"kind": "accelerometer", "mass_g": 2, "position": [0, 1]},
-        "Standard accelerometer, 6 g": {"kind": "accelerometer", "mass_g": 6, "position": [0, 1]},
-        "Displacement probe": {"kind": "displacement", "position": [0, 1]},
-        "Laser vibrometer": {"kind": "velocity", "position": [0, 1]},
-        "Microphone": {"kind": "microphone"},
-        "Table dynamometer, 1 kHz": {"kind": "force", "bandwidth_hz": 1000},
-        "Tachometer": {"kind": "tachometer", "pulses_per_rev": 1},
-    }.items()
+    "Miniature accelerometer, 0.5 g": {"channel": 1, "kind": "accelerometer", "mass_g": 0.5, "position": [0, 1]},
+    "Small accelerometer, 2 g": {"channel": 1, "kind": "accelerometer", "mass_g": 2, "position": [0, 1]},
+    "Standard accelerometer, 6 g": {"channel": 1, "kind": "accelerometer", "mass_g": 6, "position": [0, 1]},
+    "Displacement probe": {"channel": 1, "kind": "displacement", "position": [0, 1]},
+    "Laser vibrometer": {"channel": 1, "kind": "velocity", "position": [0, 1]},
+    "Microphone": {"channel": 1, "kind": "microphone"},
+    "Table dynamometer, 1 kHz": {"channel": 1, "kind": "force", "bandwidth_hz": 1000},
+    "Tachometer": {"channel": 1, "kind": "tachometer", "pulses_per_rev": 1},
 }

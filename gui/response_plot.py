@@ -33,7 +33,7 @@ class ResponsePlot(QWidget):
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
-        for plot, share, least_lines in ((self.magnitude, 3, 5), (self.coherence, 1, 6)):
+        for plot, share, least_lines in ((self.magnitude, 3, 5), (self.coherence, 1, 7)):
             plot.getAxis("left").setWidth(AXIS_WIDTH)
             plot.setMinimumHeight(least_lines * self.fontMetrics().height())
             layout.addWidget(plot, share)

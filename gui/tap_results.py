@@ -31,7 +31,8 @@ class TapResults(QWidget):
         super().__init__()
         self.result: TapResult | None = None
         self.plot = ResponsePlot()
-        self.table = QTableWidget(0, len(OWN + COMPARED), showGrid=False)
+        self.table = QTableWidget(0, len(OWN + COMPARED))
+        self.table.setShowGrid(False)
         self.table.setHorizontalHeaderLabels(OWN + COMPARED)
         self.table.verticalHeader().hide()
         self.table.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 8)
@@ -105,6 +106,6 @@ def _text(interval: Interval | None, scale: float = 1.0) -> str:
 def _against(tracked: Interval, tapped: Interval, scale: float = 1.0) -> str:
     agree = tracked.low <= tapped.high and tapped.low <= tracked.high
     difference = 100 * (tracked.value / tapped.value - 1)
-    return f"{value_text(tracked, scale)}  {difference:+.{2 if abs(difference) < 1 else 0}f} %  " + (
+    return f"{value_text(tracked, scale)}  {difference:+z.{2 if abs(difference) < 1 else 0}f} %  " + (
         "✓ agrees   " if agree else "✗ differs   "
     )

@@ -61,6 +61,8 @@ class WallView(QWidget):
         """Show the wall as drawn, until an update says more."""
         self._job, self._stale = job, True
         self._background.cancel()
+        if job.wall and self.drawings[0].scene.shape is None:
+            self._say("Working out the shapes…")
         if self.isVisible():
             self._show_prior()
 

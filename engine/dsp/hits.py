@@ -123,7 +123,7 @@ def _pushing(force: FloatArray) -> FloatArray:
 def _pull_share(signal: FloatArray) -> float:
     """The energy of the wrong sign above the noise, over that of the right sign. 1 unless the pulses are sparse."""
     f = _pushing(signal)
-    loud = f[np.abs(f) > max(0.01 * f.max(), 8 * np.median(np.abs(f)))]
+    loud = f[np.abs(f) > np.maximum(0.01 * f.max(), 8 * np.median(np.abs(f)))]
     if not 0 < len(loud) < 0.1 * len(f):
         return 1.0
     return float(np.sum(loud[loud < 0] ** 2) / np.sum(loud[loud > 0] ** 2))
@@ -141,7 +141,7 @@ def _onsets(trigger: FloatArray, block: int, rate_hz: float) -> list[int]:
     rises = (ahead > JUMP * behind) & (envelope > 0.3 * ahead) & (ahead > FAINT * envelope.max())
     onsets: list[int] = []
     taken = 0.0
-    for index in np.flatnonzero(rises):
+    for index in np.flatnonzero(rises).tolist():
         start = max(index - 1, 0) * block
         stretch = np.abs(trigger[start : (index + LOOK_AHEAD_BLOCKS) * block])
         onset = start + max(int(np.argmax(stretch > 0.3 * ahead[index])) - block, 0)
@@ -179,7 +179,8 @@ def _clipped(signal: FloatArray, clip_level: float | None) -> bool:
         top = upper >= 0.999 * peak
         step = peak - upper[~top].max(initial=0.7 * peak)  # A coarse converter repeats values too.
         least = 3 if np.ptp(upper[top]) == 0 else 5
-        if np.count_nonzero(top) >= max(least, 2 * np.count_nonzero(upper[~top] >= peak - max(0.02 * peak, step))):
+        near = int(np.count_nonzero(upper[~top] >= peak - max(0.02 * peak, step)))
+        if np.count_nonzero(top) >= max(least, 2 * near):
             return True
     return False
 

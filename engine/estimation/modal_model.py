@@ -41,7 +41,7 @@ def group_lines(data: Spectra, poles: ComplexArray) -> Spectra:
     starts = np.flatnonzero(np.diff(group, prepend=-1))
     weight = data.noise**-2
     total = np.add.reduceat(weight, starts)
-    values = np.add.reduceat(weight * data.values, starts, axis=1) / total
+    values: ComplexArray = np.add.reduceat(weight * data.values, starts, axis=1) / total
     return Spectra(np.add.reduceat(weight * f, starts) / total, values, total**-0.5)
 
 
@@ -103,7 +103,7 @@ class Projection:
     def gains(self) -> FloatArray:
         """By how much the cost would rise without each pole."""
         count = len(self.poles)
-        pairs = np.arange(count)[:, None] + [0, count]
+        pairs = np.arange(2 * count).reshape(2, count).T
         solution = (self.coefficients * self.scale[:, None])[pairs]
         blocks = self.inverse[pairs[:, :, None], pairs[:, None, :]]
         return np.sum(solution * (np.linalg.pinv(blocks) @ solution), axis=(1, 2))

@@ -9,7 +9,7 @@ MIN_RATE_HZ = 0.01
 MAX_RATE_HZ = 2e10  # Oscilloscopes
 MAX_SAMPLES = 20_000_000_000  # A day at 192 kHz, per channel.
 MAX_TEXT_BYTES = 50e9
-MAX_LOADED_BYTES = 1e9  # For formats whose library reads them whole: MAT 5, NPZ and UFF.
+MAX_LOADED_BYTES = 1e9  # For formats whose library reads them whole: MAT 5, NPZ, UFF and 64-bit WAV.
 MAX_VARIABLES = 20_000  # Arrays, groups and fields in a MAT or HDF5 file.
 
 

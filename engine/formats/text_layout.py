@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import median_low
 
 from engine.errors import WallwatchError
-from engine.formats.limits import check_shape
+from engine.formats.limits import MAX_CHANNELS, check_shape
 
 SPACES = " "  # As a separator: any run of white space.
 _NO_VALUE = "- -- --- NaN -NaN NA N/A null None ∞ -∞ Inf -Inf +Inf Infinity -Infinity #N/A #DIV/0! #VALUE! #NUM! #REF!"
@@ -69,7 +69,8 @@ def find_layout(path: Path, lines: list[str], *, first_line: int | None = None) 
     separator = _separator(path, lines, sample)
     last_rows = [row for row in (cells(line, separator) for line in sample) if any(map(is_value, row))]
     last_rows = last_rows[-max(len(last_rows) // 3, 3) :]
-    check_shape(path, 0, min(map(used_width, last_rows), default=0) // 2)  # Half may be time columns.
+    if (cell_count := min(map(used_width, last_rows), default=0)) > 2 * MAX_CHANNELS:  # Half may be time columns.
+        check_shape(path, 0, cell_count)
     columns = _value_columns(last_rows)
     rows = [cells(line, separator) for line in lines]
     if columns and first_line is None:

@@ -40,7 +40,7 @@ def test_a_missing_rate_must_be_typed_and_the_last_one_typed_counts(opened, qtbo
         dialog.rate.setValue(rate_hz)
         assert not dialog.analyse.isEnabled()
         qtbot.waitUntil(dialog.analyse.isEnabled, timeout=PATIENCE_MS)
-        assert dialog.recording.rate_hz == rate_hz
+        assert dialog.recording.rate_hz == dialog.rate_hz == rate_hz
 
 
 def test_choosing_a_channel_of_another_length_reads_that_one(opened, qtbot):
