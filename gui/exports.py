@@ -9,8 +9,7 @@ from PySide6.QtGui import QAction, QImage
 from PySide6.QtWidgets import QMenu, QWidget
 
 from engine.atomic import write_atomically
-from engine.runs.run import Run, open_run
-from gui import dialogs
+from gui import dialogs, export_files
 from gui.background import Background
 from gui.desk.desk import Desk
 
@@ -27,8 +26,8 @@ class Exports(QObject):
         super().__init__(window)
         self._window, self._desk = window, desk
         self.actions: dict[str, QAction] = {}  # By how the file's name ends.
-        self._add(menu, "Report as HTML", "-report.html", partial(self._save_run, _html))
-        self._add(menu, "Report as PDF", "-report.pdf", partial(self._save_run, _pdf))
+        self._add(menu, "Report as HTML", "-report.html", partial(self._save_run, export_files.html))
+        self._add(menu, "Report as PDF", "-report.pdf", partial(self._save_run, export_files.pdf))
         menu.addSeparator()
         self._add(menu, "Plots over time as PNG", "-plots.png", partial(self._save_picture, desk.plots))
         self._add(menu, "Panel on the right as PNG", "-panel.png", partial(self._save_picture, desk.tabs))
@@ -36,9 +35,11 @@ class Exports(QObject):
         menu.addSeparator()
         tables = menu.addMenu("Table as CSV")
         for name in TABLES:
-            self._add(tables, name.capitalize(), f"-{name}.csv", partial(self._save_run, partial(_table, name)))
-        self._add(menu, "Signals as UFF", "-signals.uff", partial(self._save_run, _signals))
-        self._add(menu, "Modes as UFF", "-modes.uff", partial(self._save_run, _modes))
+            self._add(
+                tables, name.capitalize(), f"-{name}.csv", partial(self._save_run, partial(export_files.table, name))
+            )
+        self._add(menu, "Signals in view as UFF", "-signals.uff", self._save_signals)
+        self._add(menu, "Modes as UFF", "-modes.uff", partial(self._save_run, export_files.modes))
 
     def _add(self, menu: QMenu, title: str, ending: str, save: Callable[[Path, Path], None]) -> None:
         def export() -> None:
@@ -48,8 +49,13 @@ class Exports(QObject):
 
         self.actions[ending] = menu.addAction(f"{title}…", export)
 
-    def _save_run(self, write: Callable[[Run, Path], None], folder: Path, path: Path) -> None:
-        self._write(path, lambda: write(open_run(folder), path))
+    def _save_run(self, write: Callable[[Path, Path], None], folder: Path, path: Path) -> None:
+        work, session = partial(write, folder, path), self._desk.session
+        watching = session is not None and session.live and session.running
+        self._write(path, partial(export_files.apart, work) if watching or write is export_files.pdf else work)
+
+    def _save_signals(self, folder: Path, path: Path) -> None:
+        self._save_run(partial(export_files.signals, self._desk.cursor_.view_s), folder, path)
 
     def _save_picture(self, widget: QWidget, folder: Path, path: Path) -> None:
         self.desk_wanted.emit()
@@ -72,33 +78,3 @@ def _png(image: QImage, path: Path) -> None:
     buffer = QBuffer()
     image.save(buffer, "PNG")  # type: ignore[call-overload]
     write_atomically(path, bytes(buffer.data().data()))
-
-
-def _html(run: Run, path: Path) -> None:
-    from engine.runs.report import write_report
-
-    write_report(run, path)
-
-
-def _pdf(run: Run, path: Path) -> None:
-    from gui.report_pdf import write_pdf
-
-    write_pdf(run, path)
-
-
-def _table(name: str, run: Run, path: Path) -> None:
-    from engine.runs.export_tables import export_table
-
-    export_table(run, name, path)
-
-
-def _signals(run: Run, path: Path) -> None:
-    from engine.runs.export_uff import export_signals
-
-    export_signals(run, path)
-
-
-def _modes(run: Run, path: Path) -> None:
-    from engine.runs.export_uff import export_modes
-
-    export_modes(run, path)

@@ -1,8 +1,8 @@
-"""A run's report as PDF: the HTML report, laid out by Qt. It touches no widget, so it runs in the background."""
+"""A run's report as PDF: the HTML report, laid out by Qt. It touches no widget."""
 
 from pathlib import Path
 
-from PySide6.QtCore import QBuffer, QEventLoop, QMarginsF, QRectF, Qt
+from PySide6.QtCore import QBuffer, QMarginsF, QRectF, Qt
 from PySide6.QtGui import (
     QFont,
     QPageLayout,
@@ -25,7 +25,6 @@ ROOM_UNDER_HEADING_PX = 110
 
 
 def write_pdf(run: Run, path: Path) -> None:
-    QEventLoop()  # This gives the thread the event dispatcher that the layout's timers ask for.
     buffer = QBuffer()
     buffer.open(QBuffer.OpenModeFlag.WriteOnly)
     writer = QPdfWriter(buffer)

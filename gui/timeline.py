@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from engine.arrays import BoolArray, FloatArray
 from engine.dsp.condition import State
-from engine.estimation.estimates import ModeEstimate, Status
+from engine.estimation.estimates import Interval, ModeEstimate, Status
 from engine.estimation.update import UPDATE_INTERVAL_S, Update
 from engine.events import Event, EventKind
 from engine.runs.episodes import ALARM_STATES, SAME_ALARM_S
@@ -130,9 +130,10 @@ class Timeline:
         rows["intervals"][at] = shown[list(INTERVAL_COLUMNS)]
         tracked = shown[shown["status"] == Status.TRACKED]
         timeline.first_tracked_hz = tracked.groupby("mode")["frequency_hz"].first().to_dict()
-        after_passes = states[states["in_cut"] == 0].groupby(["part", "pass"])["time_s"].last()
-        for update in filter(None, map(run.update_at, after_passes)):
-            timeline._note_pass_end(update)
+        between_passes = states[(states["in_cut"] == 0) & (states["pass"] > 0)]
+        ends = between_passes.drop_duplicates(["part", "pass"], keep="last")
+        for row, part, number in ends[["part", "pass"]].itertuples():
+            timeline._note_pass_end(part, number, row)
         timeline.marks.extend(Mark(alarm.start_s, alarm.cause, alarm.state) for alarm in run.alarms)
         for event in run.events:
             timeline.add_event(event, rate_hz=run.rate_hz)
@@ -177,7 +178,8 @@ class Timeline:
             tracked=tracked,
             intervals=intervals,
         )
-        self._note_pass_end(update)
+        if update.pass_number and not update.in_cut:
+            self._note_pass_end(update.part, update.pass_number, -1)
         if update.state in ALARM_STATES:
             if update.time_s - self._alarm_seen_s.get(update.state, -np.inf) > SAME_ALARM_S:
                 self.marks.append(Mark(update.time_s - UPDATE_INTERVAL_S, update.cause, update.state))
@@ -215,12 +217,12 @@ class Timeline:
                 pairs[own] = theirs
         return {own: tracks[theirs] for own, theirs in pairs.items() if theirs in tracks}
 
-    def _note_pass_end(self, update: Update) -> None:
-        if update.pass_number and not update.in_cut:
-            self.parts.setdefault(update.part, {})[update.pass_number] = tuple(
-                ModeEstimate(mode.number, mode.status, mode.frequency_hz, mode.damping_ratio)
-                for mode in update.modes
-                if mode.status != Status.LOST
-            )
-            if len(self.parts) > MAX_PARTS:
-                del self.parts[min(self.parts)]
+    def _note_pass_end(self, part: int, pass_number: int, row: int) -> None:
+        slots = zip(*(self.rows[name][row].tolist() for name in ("number", "tracked", "intervals")), strict=True)
+        self.parts.setdefault(part, {})[pass_number] = tuple(
+            ModeEstimate(number, Status.TRACKED if tracked else Status.PREDICTED, Interval(*v[:3]), Interval(*v[3:]))
+            for number, tracked, v in slots
+            if number
+        )
+        if len(self.parts) > MAX_PARTS:
+            del self.parts[min(self.parts)]

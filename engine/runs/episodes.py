@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from engine.dsp.condition import State
 from engine.estimation.update import UPDATE_INTERVAL_S
 
@@ -65,4 +67,6 @@ def _span(rows: pd.DataFrame) -> tuple[float, float]:
 
 
 def _median(values: pd.Series) -> float | None:
-    return float(values.median()) if values.notna().any() else None
+    known = values.to_numpy()
+    known = known[~np.isnan(known)]
+    return float(np.median(known)) if len(known) else None

@@ -34,7 +34,7 @@ def export_signals(run: Run, path: Path, *, start_s: float = 0.0, end_s: float =
     if (stop - start) * len(columns) > MAX_VALUES:
         raise WallwatchError(
             f"{run.folder} is too long for one universal file. Export at most "
-            f"{MAX_VALUES // len(columns) // run.rate_hz:g} s of it, with `wallwatch export --start S --end S`."
+            f"{MAX_VALUES // len(columns) // run.rate_hz:g} s of it: zoom in, or give --start and --end."
         )
     samples = np.empty((len(columns), stop - start))
     size = 1 << 16

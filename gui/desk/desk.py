@@ -31,7 +31,7 @@ from gui.settings import settings
 from gui.timeline import Timeline
 
 MOST_PLOTTED_MODES = 4
-# A recording is analysed far faster than anyone can read, and drawing takes time from the analysis.
+# A recording is read and analysed far faster than anyone can watch, and drawing takes time from both.
 ANALYSIS_REDRAW_S = 0.15
 OVERLAY_MARKS = ("····", "-·-·", "-··-")
 
@@ -124,7 +124,7 @@ class Desk(QWidget):
         elapsed_s, self._ticked_at = now - self._ticked_at, now
         if session is None:
             return
-        if session.live or not session.running or now - self._taken_at >= ANALYSIS_REDRAW_S:
+        if session.live or now - self._taken_at >= ANALYSIS_REDRAW_S:
             self._taken_at, self._version, self._newest_s = now, session.version, session.timeline.end_s
         cursor.span_s = session.span_s
         if cursor.following and not session.running and not session.live:

@@ -8,7 +8,8 @@ from engine.errors import WallwatchError
 from engine.events import EventKind
 from engine.runs.numbers import UNKNOWN
 from engine.runs.run import open_run
-from tests.gui.desktop import Machine, answer, finished, press, seek, type_in, wait
+from gui import dialogs
+from tests.gui.desktop import Machine, answer, finished, messages, press, seek, type_in, wait
 
 
 @pytest.fixture
@@ -102,6 +103,14 @@ def test_looking_back_leaves_the_state_live(qtbot, window, machine):
     assert window.desk.instant.text() == "Modes at 0:00.3, not live"
     window.desk.transport.follow.click()
     wait(qtbot, lambda: window.desk.instant.text() == "Modes now")
+
+
+def test_a_table_is_exported_while_the_run_goes_on(qtbot, window, machine, tmp_path, monkeypatch):
+    monkeypatch.setattr(dialogs, "file_to_save", lambda *_: tmp_path / "states.csv")
+    window.exports.actions["-states.csv"].trigger()
+    machine.play(1.5, 1.7)
+    wait(qtbot, lambda: (tmp_path / "states.csv").exists() or messages(window))
+    assert "\n1.4,stable," in (tmp_path / "states.csv").read_text(encoding="utf-8")
 
 
 def test_closing_during_a_run_asks_first(qtbot, window, machine):

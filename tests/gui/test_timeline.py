@@ -15,6 +15,7 @@ from gui.overview import Overview
 from gui.signal_history import SignalHistory
 from gui.theme import state_colours
 from gui.timeline import Timeline
+from tests.sample_run import write_sample_run
 
 
 def mode(number, hz, status=Status.TRACKED):
@@ -89,6 +90,14 @@ def test_the_trend_compares_the_same_pass_of_each_part(qtbot):
     assert [(dot.x(), round(dot.y(), 6)) for dot in plot.sketches[0].shapes[-1][1]] == [(1, 0), (2, 1), (3, 2)]
     plot.pass_box.setValue(2)
     assert [(dot.x(), round(dot.y(), 6)) for dot in plot.sketches[0].shapes[-1][1]] == [(1, 0), (2, -1)]
+
+
+def test_a_saved_run_has_the_same_pass_ends_as_it_had_live(tmp_path):
+    run, live = write_sample_run(tmp_path), Timeline(capacity_s=10)
+    for index in range(1, 61):
+        live.add(run.update_at(index / 10))
+    assert Timeline.of(run).parts == live.parts
+    assert live.parts[1][1][0].frequency_hz == (2040, 2039, 2041)
 
 
 @pytest.mark.parametrize(("rate_hz", "tone_hz", "amplitude"), [(25_600, 3210, 2000.0), (2000, 31, 1e-6)])
