@@ -44,7 +44,7 @@ class ChatterAlarm:
         self._last: Suspect | None = None
         self._imbalances: deque[float] = deque(maxlen=3)
         self._least_imbalance = np.inf
-        self._calm_s = 0.0
+        self._tooth_hz = self._calm_s = 0.0
 
     def update(self, suspect: Suspect | None, imbalance: Imbalance | None, scene: Scene, *, step_s: float) -> None:
         self.share = suspect.share if suspect else 0.0
@@ -55,7 +55,8 @@ class ChatterAlarm:
             state, hz, cause = State.CHATTER, imbalance.hz, "makes teeth skip the cut"
         if scene.surging_hz and state is not State.CHATTER:
             state, hz, cause = State.CHATTER, scene.surging_hz, "swells and collapses again and again"
-        self._calm_s += step_s
+        # While the speed is in doubt, finding no suspect says little.
+        self._calm_s += step_s if scene.speed_is_sure or scene.fading else step_s / 3
         easing = state is State.STABLE or (state is State.WARNING and self.state is State.CHATTER)
         if not easing or self._calm_s > RELEASE_S:
             self.state, self.hz, self._calm_s = state, None if state is State.STABLE else hz, 0.0
@@ -86,6 +87,10 @@ class ChatterAlarm:
         if imbalance is None:
             self._imbalances.clear()
             return False
+        if abs(self._tooth_hz / imbalance.tooth_hz - 1) > SAME_LINE:
+            # At another speed the modes lift other harmonics.
+            self._tooth_hz, self._least_imbalance = imbalance.tooth_hz, np.inf
+            self._imbalances.clear()
         self._imbalances.append(imbalance.ratio)
         if len(self._imbalances) == self._imbalances.maxlen:
             self._least_imbalance = min(self._least_imbalance, max(self._imbalances))

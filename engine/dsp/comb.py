@@ -12,15 +12,20 @@ import numpy as np
 from numba import njit
 
 from engine.arrays import BoolArray, FloatArray
-from engine.dsp.lines import Lines, LineSpectrum
+from engine.dsp.lines import Lines
 
 MAX_LINES = 48
+FEW_LINES = (
+    12  # In a noisy shop the lines after the clearest few are mostly chance, and must not count against a speed.
+)
 ANCHORS = 6  # Speeds are proposed by this many of the clearest lines; one of them is nearly always a harmonic.
 SHORTLIST = 10
 FAMILY_COST = 1.5  # Log likelihood that each further family of lines must earn.
 CHATTER_COST = 3.0  # And what calling a line chatter must earn.
 LOUDEST_COST = 10.0  # In a stable cut the loudest line is nearly always a tooth harmonic.
 MIRROR_GAIN = 6.0  # Sidebands at the same distance on both sides of a line are the mark of chatter.
+TOOTH_SIDEBAND_GAIN = 5.0  # And so is the loudest line's copy one tooth harmonic away, if the speed is as expected.
+EXPECTED_COST = 1.0  # The prior's cost for such a speed, at most.
 MIN_SPACING_BINS = 2.5  # A Hann window does not resolve a finer comb.
 ON_COMB_ERRORS = 4.0
 MAX_OVERTONE = 6
@@ -41,6 +46,11 @@ class Comb:
     def tooth_hz(self) -> float:
         return self.spindle_hz * self.flutes
 
+    @property
+    def troubled(self) -> bool:
+        """Most of its lines are those of chatter."""
+        return self.sidebands > self.matched / 2
+
     def holds(self, lines: Lines, spacing_hz: float) -> BoolArray:
         """Which lines are multiples of the spacing, within their error and the speed's."""
         offset = np.abs(lines.hz - np.maximum(np.rint(lines.hz / spacing_hz), 1) * spacing_hz)
@@ -49,25 +59,14 @@ class Comb:
 
 def fit_comb(lines: Lines, *, flutes: int, prior: FloatArray, resolution_hz: float) -> Comb | None:
     """The likeliest speed. Each row of `prior` allows a range at a cost: lowest Hz, highest Hz, log likelihood."""
-    lines = lines.clearest(MAX_LINES)
+    lines = lines[np.argsort(-lines.prominence)[:MAX_LINES]]
     if not len(lines):
         return None
     # A line that stands 40 dB clear is surely real; one at the threshold is as likely noise.
     weight = np.clip(np.log10(lines.prominence) / 2, 0.4, 2.0) ** 0.8
     table = np.array([lines.hz, lines.error_hz + 2e-5 * lines.hz, weight, lines.power])
-    anchors = np.argsort(-lines.prominence)[:ANCHORS]
-    speed, evidence, matched, sidebands, error = _search(table, anchors, flutes, prior, resolution_hz)
+    speed, evidence, matched, sidebands, error = _search(table, flutes, prior, resolution_hz)
     return Comb(speed, flutes, evidence, int(matched), int(sidebands), error) if matched else None
-
-
-def accent(spectrum: LineSpectrum, lines: Lines, comb: Comb, period: int) -> float:
-    """By how many standard errors every `period`-th tooth harmonic tops its neighbours by more than 1 dB."""
-    orders = np.rint(lines.hz[comb.holds(lines, comb.tooth_hz)] / comb.tooth_hz)
-    heights = np.log(spectrum.at(comb.tooth_hz * np.arange(min(orders.max(initial=0), 100) + 2)))
-    excess = (heights[1:-1] - (heights[:-2] + heights[2:]) / 2)[period - 1 :: period]
-    if len(excess) < 2:
-        return np.nan
-    return float((excess.mean() - 0.23) * np.sqrt(len(excess)) / (excess.std(ddof=1) + 0.5))
 
 
 @njit(cache=True, nogil=True)
@@ -81,9 +80,10 @@ def _cost(speed: float, prior: FloatArray) -> float:
 
 @njit(cache=True, nogil=True)
 def _search(
-    table: FloatArray, anchors: FloatArray, flutes: int, prior: FloatArray, resolution_hz: float
+    table: FloatArray, flutes: int, prior: FloatArray, resolution_hz: float
 ) -> tuple[float, float, float, float, float]:
-    hz = table[0]
+    """The table has a column for each line, clearest first: frequency, error, weight and power."""
+    hz, anchors = table[0], np.arange(min(ANCHORS, table.shape[1]))
     low, high = max(prior[:, 0].min(), MIN_SPACING_BINS * resolution_hz / flutes), prior[:, 1].max()
     log_width = np.log(2 * table[1])
 
@@ -111,7 +111,7 @@ def _search(
 
     # In chatter the harmonics may be hidden, but the strongest line's sidebands still give the spacing.
     tries = [speed for speed in np.concatenate((speeds, cheapest)) if speed > 0]
-    strongest = anchors[np.argmax(table[3][anchors])]
+    strongest = np.argmax(table[3, :ANCHORS])
     for row in prior[prior[:, 1] < 1.05 * prior[:, 0]]:
         tries.append((row[0] + row[1]) / 2)
     for anchor in anchors:
@@ -123,10 +123,10 @@ def _search(
     best = (0.0, -np.inf, 0.0, 0.0, 0.0)
     for start in tries:
         for chatter in (False, True):
-            speed = start
+            speed, expected = start, _cost(start, prior) <= EXPECTED_COST
             for _ in range(2):
-                speed = _explain(table, log_width, speed, flutes, chatter)[0]
-            _, score, matched, sidebands, error = _explain(table, log_width, speed, flutes, chatter)
+                speed = _explain(table, log_width, speed, flutes, chatter, expected)[0]
+            _, score, matched, sidebands, error = _explain(table, log_width, speed, flutes, chatter, expected)
             score -= _cost(speed, prior)
             if score > best[1]:
                 best = (speed, score, matched, sidebands, error)
@@ -148,7 +148,7 @@ def _quick_score(table: FloatArray, log_width: FloatArray, speed: float, flutes:
 
 @njit(cache=True, nogil=True, fastmath=True)
 def _explain(
-    table: FloatArray, log_width: FloatArray, speed: float, flutes: int, chatter: bool
+    table: FloatArray, log_width: FloatArray, speed: float, flutes: int, chatter: bool, expected: bool
 ) -> tuple[float, float, float, float, float]:
     """The least-squares speed, the score, the lines matched, the sidebands among them and the speed's error."""
     hz, error, weight, power = table[0], table[1], table[2], table[3]
@@ -168,7 +168,10 @@ def _explain(
     dominance = power[loudest] / power.sum()
     left = right = 0  # Bit k: a clear sideband k spindle harmonics from the chatter line.
     score = moment = information = matched = sidebands = 0.0
+    score_of_few, copied = -1e9, False
     for i in range(len(hz)):
+        if i == FEW_LINES and matched:
+            score_of_few = score + _mixing(shares, on_tooth, flutes) - 1
         if i == carrier:
             continue
         nearest = int(min(max(np.rint(hz[i] / hz[carrier]), 1), MAX_OVERTONE))
@@ -203,6 +206,7 @@ def _explain(
             information += trust * order**2
             matched += 1
             sidebands += family > 0
+            copied |= family == 1 and nearest == 1 and abs(order) == flutes and i < ANCHORS
             if family == 1 and nearest == 1 and weight[i] > 0.75 and abs(order) < 32:
                 left, right = left | (order < 0) << int(abs(order)), right | (order > 0) << int(abs(order))
         if i == loudest and (order == 0 or int(order) % flutes):
@@ -210,13 +214,21 @@ def _explain(
     if information == 0:
         return speed, -1e9, 0.0, 0.0, 1.0
 
+    score = max(score + _mixing(shares, on_tooth, flutes), score_of_few)
+    score += MIRROR_GAIN * ((left & right) != 0) - CHATTER_COST * chatter
+    score += TOOTH_SIDEBAND_GAIN * dominance * (expected and copied and carrier == loudest)
+    return speed + moment / information, score, matched, sidebands, 1 / (np.sqrt(information) * speed)
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _mixing(shares: FloatArray, on_tooth: FloatArray, flutes: int) -> float:
+    """The log likelihood of the lines' falling into the families as they did."""
+    score = -FAMILY_COST * max(np.count_nonzero(shares[:STRAY]) - 1, 0)
     for family in range(STRAY + 1):
         if shares[family] > 0:
             score += shares[family] * np.log(shares[family] / shares.sum())
-    score -= FAMILY_COST * max(np.count_nonzero(shares[:STRAY]) - 1, 0) + CHATTER_COST * chatter
-    score += MIRROR_GAIN * ((left & right) != 0)
     for others, teeth in on_tooth:
         if others > 0:
             share = max(teeth / (teeth + others), 1 / flutes, MIN_TOOTH_SHARE)
             score += teeth * np.log(share) + others * np.log((1 - share) * flutes / (flutes - 1)) - FAMILY_COST / 2
-    return speed + moment / information, score, matched, sidebands, 1 / (np.sqrt(information) * speed)
+    return score

@@ -17,6 +17,9 @@ SETTLE_S = 0.15  # After an exit the wall rings for about this long.
 RINGING_S = 1.0  # And a large, lightly damped one for this long.
 SURGE, SURGE_S = 6.0, 1.6  # A stable cut does not swing by this much three times in so long.
 NEW_AIR_S = 1.5  # A louder, even sound without teeth that lasts this long is the new air, as with coolant.
+NEW_TONE_S = 15.0  # A loud tone may be chatter that hides the teeth, and is given longer.
+RING_DOWN_S = 0.25  # A level that has kept falling for this long is a wall that rings on its own.
+RUBBING, RUBBING_S = 1e-3, 3.0  # In a feed hold the teeth brush the wall for a while, with this share of the power.
 TOOTHLESS_S = 4.0  # A cut that shows no teeth for this long is over, however loud it is.
 
 
@@ -35,7 +38,7 @@ class Engagement:
         self._cut = np.full(sensors * BANDS, np.nan)
         self._live: BoolArray = np.ones(sensors * BANDS, bool)
         self._level = self._cut
-        self._span_s = self._step_s = self._loud_s = 0.0
+        self._span_s = self._step_s = self._loud_s = self._falling_s = 0.0
 
     @property
     def loud(self) -> bool:
@@ -50,6 +53,10 @@ class Engagement:
     def fading(self) -> bool:
         """The vibration is dying away, as when the tool leaves."""
         return bool(np.median((self.envelope.level(self._span_s) / self._cut)[self._cut_bands()]) < 0.4)
+
+    @property
+    def ringing(self) -> bool:
+        return self._falling_s > RING_DOWN_S
 
     @property
     def surging(self) -> bool:
@@ -72,13 +79,25 @@ class Engagement:
         frames = self.envelope.frames.last(2 * span + self.envelope.count(0.05))[self._live]
         return bool(np.max(frames[:, :span].sum(axis=1) / frames[:, -span:].sum(axis=1)) > 8)
 
+    @property
+    def _rubbing(self) -> bool:
+        recent = self._since_exit_s < RUBBING_S and self.rise < 10 * CLEAR
+        return recent and bool(np.all((self._level / self._cut)[self._cut_bands()] < RUBBING))
+
+    @property
+    def _since_exit_s(self) -> float:
+        return np.inf if self.exit_sample is None else (self.envelope.samples - self.exit_sample) / self._rate_hz
+
     def listen(self, live: BoolArray, *, step_s: float, revolution_s: float, chattering: bool) -> None:
         """Look at the level of the `live` sensors since the last update, and end the cut if it has plainly fallen."""
         self._live = np.repeat(live, BANDS)
         self._step_s = step_s
         self._span_s = max(revolution_s, 0.04)
+        before = self._level
         self._level = np.where(self._live, self.envelope.level(max(revolution_s, 0.1)), np.nan)
         self._cut = np.where(np.isnan(self._cut), self._level, self._cut)
+        falling = (self._level / before)[self._cut_bands()].max() < 0.7
+        self._falling_s = self._falling_s + step_s if falling else 0.0
         if self.in_cut and self._fell(chattering):
             self._leave()
         ratios = self._level / self._air
@@ -90,23 +109,22 @@ class Engagement:
         if self.in_cut and not self.air_is_known and np.sort((self._level / self._cut)[self._live])[-2] > 2 * CLEAR:
             self.in_cut, self.entry_sample, self._air, self.rise = False, None, self._cut, 2 * CLEAR
 
-    def judge(self, *, teeth: bool, tooth_s: float) -> None:
-        """Start, keep or end the cut, given whether the spectrum shows teeth at work."""
+    def judge(self, *, teeth: bool, tooth_s: float, tonal: bool) -> None:
+        """Start, keep or end the cut, given whether the spectrum shows teeth at work, or is ruled by one line."""
         self.toothless_s = 0.0 if teeth else self.toothless_s + self._step_s
-        if teeth and not self.in_cut and not self._dying:
+        if teeth and not self.in_cut and not (self._dying or self.ringing or self._rubbing):
             self._enter(tooth_s)
         elif self.in_cut and self.toothless_s > 0.15 and self._quieter():
             self._leave()
         elif not self.in_cut:
-            self._learn_air()
+            self._learn_air(NEW_TONE_S if tonal and self.rise > CLEAR else NEW_AIR_S)
         elif teeth or self.toothless_s > 1:
             self._cut = np.where(self._live, self._cut**0.75 * self._level**0.25, self._cut)
 
     @property
     def settled(self) -> bool:
         """The wall no longer rings from the last cut."""
-        since_s = np.inf if self.exit_sample is None else (self.envelope.samples - self.exit_sample) / self._rate_hz
-        return since_s > SETTLE_S and not (since_s < RINGING_S and self.loud)
+        return self._since_exit_s > SETTLE_S and not (self._since_exit_s < RINGING_S and self.loud)
 
     def _cut_bands(self) -> FloatArray:
         """The three bands that show the cut best."""
@@ -130,18 +148,18 @@ class Engagement:
 
     def _quieter(self) -> bool:
         fallen = np.median((self._level / self._cut)[self._cut_bands()]) < 0.5
-        if self.air_is_known and self.rise > CLEAR and self.toothless_s < 1:
+        if self.air_is_known and self.rise > CLEAR and self.toothless_s < 1 and not self.ringing:
             return False  # Far above air: the speed is changing, which hides the teeth.
         return bool(fallen or self.toothless_s > (TOOTHLESS_S if self.loud else 1))
 
-    def _learn_air(self) -> None:
+    def _learn_air(self, patience_s: float) -> None:
         level_holds = 0.6 < self.rise / self._loud_rise < 1.7
-        self._loud_s = self._loud_s + self._step_s if self.loud and (level_holds or self._loud_s > NEW_AIR_S) else 0.0
+        self._loud_s = self._loud_s + self._step_s if self.loud and (level_holds or self._loud_s > patience_s) else 0.0
         self._loud_rise = self._loud_rise**0.7 * self.rise**0.3
         if not self.settled:
             return
         self._air = np.where(np.isnan(self._air), self._level, self._air)
-        if self._loud_s > NEW_AIR_S:
+        if self._loud_s > patience_s:
             follow = np.array(0.5)
         else:
             follow = np.where(self._level < self._air, 0.4, 0.0 if self.loud else 0.1)

@@ -13,6 +13,7 @@ from engine.dsp.ring import Ring
 from engine.dsp.speed import CERTAIN, LOCKED, SpeedTracker
 from engine.dsp.symptoms import find_imbalance, find_suspect
 from engine.dsp.tachometer import Rotation, read_tachometer
+from engine.dsp.teeth import TeethWatch
 from engine.job import Job
 
 WINDOW_S = 0.2  # Longer windows would delay the alarm.
@@ -20,7 +21,6 @@ WINDOW_REVOLUTIONS = 5  # Fewer would not part a chatter line from the spindle h
 LONGEST_WINDOW_S = 1.2
 REPEAT_S = 0.5  # The longest driver buffer whose repetition is noticed.
 UNREST_SIDEBANDS, UNREST_S = 18, 1.0  # For this long after so many sidebands, a swing in level may be chatter.
-IDLE_ORDERS = 5
 SPEED_NOTICE = 0.02
 TRUST_TONES_S = 3.0  # Until then, a recording that began quietly may have begun in a faint cut.
 
@@ -35,9 +35,9 @@ class FrontEnd:
         self._ears = [Ear(job, column, rate_hz=rate_hz) for column in self._columns]
         self._speed = SpeedTracker((job.cut.spindle_rpm or 0) / 60 or None, job.tool.flutes)
         self._engagement = Engagement(len(self._columns), rate_hz=rate_hz)
+        self._teeth = TeethWatch(self._speed, self._engagement, rate_hz=rate_hz)
         self._alarm = ChatterAlarm()
         self._samples = self._updates = 0
-        self._tooth_power = 0.0
         self._unseen_s = 0.0
         self._calm_s = UNREST_S
 
@@ -102,16 +102,17 @@ class FrontEnd:
         if not heard:
             return
         best, fit = self._search(history, max(heard, key=lambda each: each.clarity), window, tachometer_hz)
-        speed.update(fit, best)
-        self._unseen_s = 0.0 if speed.seen else self._unseen_s + step_s
+        speed.update(fit, best, chattering=self._alarm.state is State.CHATTER)
+        self._unseen_s = 0.0 if speed.seen and not speed.held else self._unseen_s + step_s
 
         was_cutting = engagement.in_cut
-        engagement.judge(teeth=self._teeth_at_work(best), tooth_s=1 / speed.comb.tooth_hz if speed.comb else 0.0)
+        tooth_s = 1 / speed.comb.tooth_hz if speed.comb else 0.0
+        engagement.judge(teeth=self._teeth.at_work(best), tooth_s=tooth_s, tonal=best.tonal)
         speed.confirm(in_cut=engagement.in_cut)
         if engagement.in_cut:
-            if not (was_cutting or engagement.air_is_known):
+            if speed.comb and not (was_cutting or engagement.air_is_known):
                 for ear in self._ears:
-                    ear.tones.forget()  # The recording began in the cut.
+                    ear.tones.forget_cut(speed.comb)
             self._watch_chatter(heard, step_s)
         elif was_cutting:
             self._end_cut()
@@ -122,12 +123,13 @@ class FrontEnd:
     def _end_cut(self) -> None:
         self._speed.restart()
         self._alarm = ChatterAlarm()
-        self._tooth_power, self._calm_s = 0.0, UNREST_S
+        self._calm_s = UNREST_S
 
     def _hear(self, history: FloatArray, ear: Ear, window: int) -> Heard | None:
         """The window reaches into no earlier pass."""
         engagement = self._engagement
-        known = engagement.air_is_known or engagement.loud or self._samples > TRUST_TONES_S * self._rate_hz
+        known = engagement.air_is_known or engagement.loud or engagement.in_cut
+        known |= self._samples > TRUST_TONES_S * self._rate_hz
         return ear.hear(history, min(window, self._samples - (engagement.exit_sample or 0)), air_is_known=known)
 
     def _search(
@@ -148,27 +150,6 @@ class FrontEnd:
                 if rival and rival.evidence > max(fit.evidence if fit else 0, LOCKED) + 5:
                     heard, fit = other, rival
         return heard, fit
-
-    def _teeth_at_work(self, heard: Heard) -> bool:
-        """An idle spindle has harmonics too, but few, and strongest at the first rather than at the teeth."""
-        comb, engagement, lines = self._speed.comb, self._engagement, heard.lines
-        if comb is None or not self._speed.seen:
-            return False
-        power = float(lines.power[comb.holds(lines, comb.tooth_hz)].sum())
-        harmonics = lines[comb.holds(lines, comb.spindle_hz)]
-        high = np.count_nonzero(harmonics.hz > (IDLE_ORDERS + 0.5) * comb.spindle_hz)
-        if not (power > 0.25 * harmonics.power.sum() or high >= 5 or comb.sidebands >= 4):
-            return False
-        if not engagement.in_cut:
-            self._tooth_power = power
-            if engagement.air_is_known or engagement.loud:
-                return engagement.loud and (comb.matched > 1 or comb.tooth_hz > self._rate_hz / 6)
-            return self._speed.evidence > 2 * LOCKED and comb.matched >= (5 if self._speed.programmed_hz else 8)
-        faint = comb.evidence < CERTAIN and not comb.sidebands and power < 0.1 * self._tooth_power
-        if faint and not engagement.loud:
-            return False
-        self._tooth_power += 0.2 * (power - self._tooth_power)
-        return True
 
     def _watch_chatter(self, heard: list[Heard], step_s: float) -> None:
         speed, engagement = self._speed, self._engagement
@@ -200,11 +181,7 @@ class FrontEnd:
             rpm = 60 * comb.spindle_hz
         if self._tachometer is not None and not rotation and engagement.in_cut:
             notices.append("The tachometer gives no regular pulses, so the speed comes from the vibration.")
-        if (
-            comb
-            and not rotation
-            and not (speed.flutes or speed.programmed_hz or (comb.flutes > 1 and comb.evidence > CERTAIN))
-        ):
+        if comb and not rotation and not speed.speed_is_known:
             rpm = None
             notices.append("The tooth rate is known but not the speed. Give the number of flutes.")
         elif comb and speed.programmed_hz and abs(comb.spindle_hz / speed.programmed_hz - 1) > SPEED_NOTICE:

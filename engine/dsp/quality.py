@@ -39,7 +39,7 @@ def find_flaw(signal: FloatArray, fresh: int, *, rate_hz: float, clip_level: flo
         return Flaw.SILENT if run_value == 0 else Flaw.FROZEN
     if railed >= CLIPPED_SAMPLES:
         return Flaw.CLIPPED
-    if high - low < 2.5 * step:
+    if high - low < 2.5 * step and len(np.unique(block)) <= 3:
         return Flaw.SILENT  # Nothing but the converter's last bit.
     if flat:
         return Flaw.CLIPPED

@@ -6,19 +6,28 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from engine.arrays import FloatArray
-from engine.dsp.comb import Comb, accent, fit_comb
+from engine.dsp.comb import Comb, fit_comb
+from engine.dsp.flutes import (
+    FLUTE_COUNTS,
+    STRONGLY_ACCENTED,
+    accent,
+    is_slowed,
+    shows_flutes,
+    with_flutes,
+    with_teeth_placed,
+)
 from engine.dsp.hearing import Heard
 
-SLOWEST_HZ, FASTEST_HZ = 250 / 60, 60_000 / 60
-FLUTE_COUNTS = (1, 2, 3, 4, 5, 6, 7, 8)
+# Without a programmed speed: lowest and highest rpm, and the cost of that range in log likelihood.
+ANY_SPEED = ((1000, 25_000, 8), (500, 42_000, 12), (250, 60_000, 16))
 SAME = 0.008  # A spindle holds its speed within this.
 LIKELY = 1.45  # Overrides and wrong notes put the speed this factor from the programmed one, and seldom further.
 LOCKED = 10.0  # Gathered evidence at which a speed is believed.
 CERTAIN = 30.0  # Evidence from one spectrum that chance and machine tones do not give.
 STEADY = 0.004  # A change from one update to the next that is not wander.
-ACCENTED = 3.0  # Standard errors.
-RIVAL_WINS = 5
 YOUNG_UPDATES = 12  # A speed borne out more often than this is not given up for a multiple of it.
+RIVAL_WINS = 5
+RECOUNT_UPDATES = 4  # While the number of flutes is in doubt, all are tried this often.
 
 
 @dataclass(frozen=True)
@@ -38,6 +47,7 @@ class SpeedTracker:
         self.flutes = flutes
         self._lock: Lock | None = None
         self._last_cut: Lock | None = None
+        self._flutes_shown = 0.0  # In what share of the recent spectra.
         self.restart()
 
     def restart(self) -> None:
@@ -45,8 +55,10 @@ class SpeedTracker:
         self.fit: Comb | None = None
         self.evidence = 0.0  # For the speed of `fit`, gathered over the last few spectra.
         self.seen = False  # The last spectrum bore `comb` out.
+        self.held = False  # It did not, but suited another speed that is not believed yet.
         self.steady = True
-        self._cut_updates = self._rival_wins = 0
+        self._rival: Comb | None = None
+        self._cut_updates = self._rival_wins = self._slowed_wins = self._steady_updates = 0
 
     @property
     def comb(self) -> Comb | None:
@@ -57,36 +69,54 @@ class SpeedTracker:
         """The best guess, measured or not."""
         return self.comb.spindle_hz if self.comb else self.programmed_hz
 
+    @property
+    def speed_is_known(self) -> bool:
+        """And not only the tooth rate."""
+        return bool(self.flutes or self.programmed_hz or self._flutes_shown > 0.5)
+
+    @property
+    def expected(self) -> bool:
+        """The speed believed is near the programmed one or the last cut's."""
+        known_hz = self.programmed_hz, self._last_cut.comb.spindle_hz if self._last_cut else None
+        return any(hz and self.comb and abs(self.comb.spindle_hz / hz - 1) < 3 * SAME for hz in known_hz)
+
     def confirm(self, *, in_cut: bool) -> None:
         """A comb heard in air may be chance among the machine's tones, so only a cut's is kept."""
         if in_cut:
             self._last_cut = self._lock
             self._cut_updates += self.seen
+            self._steady_updates = self._steady_updates + 1 if self.steady else 0
         else:
             self._lock = self._last_cut
 
     def search(self, heard: Heard, tachometer_hz: float | None) -> Comb | None:
         """The speed that best explains the lines. This changes nothing."""
-        known = self.flutes or (self.comb.flutes if self.comb and self._cut_updates > YOUNG_UPDATES else None)
-        prior = self._prior(tachometer_hz)
-        fits = [_fit(heard, flutes, prior) for flutes in ((known,) if known else FLUTE_COUNTS)]
+        prior, counts = self._prior(tachometer_hz), self._flute_counts()
+        fits = [_fit(heard, flutes, prior) for flutes in counts]
         fit = max(filter(None, fits), key=self._appeal, default=None)
-        if fit is None or fit.evidence < LOCKED or tachometer_hz:
+        if fit is None or fit.evidence < LOCKED / 2 or tachometer_hz:
             return fit
         if self.programmed_hz and fit.spindle_hz > LIKELY * self.programmed_hz:
             # Uneven pitch can leave only every other spindle harmonic, which suits twice the speed better.
             near = _fit(heard, fit.flutes, np.array([_around(self.programmed_hz, LIKELY, 7)]))
             ratio = fit.spindle_hz / near.spindle_hz if near else 0.5
             if near and abs(ratio - round(ratio)) < SAME and near.evidence > fit.evidence / 2:
-                return near
+                return near if accent(heard, near.tooth_hz, round(ratio)) < STRONGLY_ACCENTED else fit
         settled = self._lock is not None and self._lock.age > YOUNG_UPDATES and _same(fit, self._lock.comb)
-        return fit if settled and known else self._tell_teeth_from_spindle(fit, heard)
+        if fit.troubled or (settled and len(counts) == 1) or self.flutes == 1:
+            return fit
+        if self.programmed_hz and fit.spindle_hz > self.programmed_hz / LIKELY:
+            return fit if self.flutes else with_flutes(fit, heard)
+        return with_teeth_placed(fit, heard, self.programmed_hz) if self.flutes else with_flutes(fit, heard)
 
-    def update(self, fit: Comb | None, heard: Heard) -> None:
-        if fit and self._lock and not _same(fit, self._lock.comb):
-            fit = self._defend(fit, self._lock, heard)
+    def update(self, fit: Comb | None, heard: Heard, *, chattering: bool) -> None:
+        lock, self.held = self._lock, False
+        chattering = lock is not None and self._cut_updates > 0 and (chattering or lock.comb.troubled)
+        if fit and lock and not _same(fit, lock.comb, _leeway(lock.comb, chattering)):
+            fit = self._defend(fit, lock, heard, chattering)
+            self.held = fit.matched == 0
         else:
-            self._rival_wins = 0
+            self._rival_wins = self._slowed_wins = 0
         if fit and self.fit and _same(fit, self.fit, 3 * SAME):
             self.evidence = 0.75 * max(min(self.evidence, CERTAIN), 0) + fit.evidence
         elif (fit is None or fit.evidence < min(self.evidence, CERTAIN) / 2) and self.evidence > 3:
@@ -96,12 +126,17 @@ class SpeedTracker:
             self.evidence = fit.evidence if fit else 0.0
         self.fit = fit
         self.seen = self.steady = fit is not None and self.evidence >= LOCKED and fit.evidence > 0
-        if fit and self.seen:
+        if self.held:
+            self.steady = False
+        elif fit and self.seen:
             self._believe(fit, heard)
 
     def _believe(self, fit: Comb, heard: Heard) -> None:
         orders = np.rint(heard.lines[fit.holds(heard.lines, fit.tooth_hz)].clearest(12).hz / fit.tooth_hz)
         last = self._lock
+        if not (self.flutes or self.programmed_hz or fit.troubled):
+            same = last is not None and last.comb.flutes == fit.flutes and _same(fit, last.comb, 0.1)
+            self._flutes_shown = same * (0.7 * self._flutes_shown + 0.3 * shows_flutes(fit, heard))
         if last is None:
             self._lock = Lock(fit, orders, 0)
             return
@@ -113,10 +148,17 @@ class SpeedTracker:
             last.age + 1 if change < 3 * SAME else 0,
         )
 
+    def _flute_counts(self) -> tuple[int, ...]:
+        if self.flutes:
+            return (self.flutes,)
+        settled = self._cut_updates > YOUNG_UPDATES and self.speed_is_known
+        between_counts = self._cut_updates > RECOUNT_UPDATES and self._cut_updates % RECOUNT_UPDATES and self.seen
+        return (self.comb.flutes,) if self.comb and (settled or between_counts) else FLUTE_COUNTS
+
     def _prior(self, tachometer_hz: float | None) -> FloatArray:
         if tachometer_hz:
             return np.array([_around(tachometer_hz, 1 + SAME, 0)])
-        rows = [(SLOWEST_HZ, FASTEST_HZ, 8.0)]
+        rows = [(low / 60, high / 60, float(cost)) for low, high, cost in ANY_SPEED]
         if self.programmed_hz:
             rows = [_around(self.programmed_hz, *row) for row in ((1 + SAME, 1), (LIKELY, 7), (2.2, 14), (4.5, 25))]
         if self.comb:
@@ -124,43 +166,64 @@ class SpeedTracker:
         return np.array(rows)
 
     def _appeal(self, fit: Comb) -> float:
-        """Most numbers of flutes explain the tooth lines equally well. Take few, and a speed near the programmed."""
-        distance = abs(math.log(fit.spindle_hz / self.programmed_hz)) if self.programmed_hz else 0.0
+        """Any number of flutes explains the tooth lines. Take the last, or few and a speed near the programmed."""
+        if self._last_cut and self._last_cut.age > YOUNG_UPDATES and self._last_cut.comb.flutes == fit.flutes:
+            return fit.evidence
+        distance = self._off_programmed(fit) if self.programmed_hz else 0.0
         return fit.evidence - 0.3 * fit.flutes - 0.3 * distance * abs(fit.evidence)
 
-    def _tell_teeth_from_spindle(self, fit: Comb, heard: Heard) -> Comb:
-        """With much runout every spindle harmonic shows, and only their heights say which are the teeth's."""
-        spectrum, lines = heard.spectrum, heard.lines
-        if not self.flutes:
-            marks = np.nan_to_num([accent(spectrum, lines, fit, n) for n in FLUTE_COUNTS[1:] if fit.flutes == 1])
-            return replace(fit, flutes=FLUTE_COUNTS[1 + marks.argmax()]) if marks.max(initial=0) > ACCENTED else fit
-        if self.flutes == 1 or self.programmed_hz:
-            return fit
-        for step in (self.flutes, 2 * self.flutes):
-            if not fit.sidebands and accent(spectrum, lines, fit, step) > ACCENTED:
-                return replace(fit, spindle_hz=fit.spindle_hz * step)
-        slower_hz = fit.spindle_hz / self.flutes
-        if slower_hz > SLOWEST_HZ and accent(spectrum, lines, replace(fit, flutes=1), self.flutes) < ACCENTED / 2:
-            return replace(fit, spindle_hz=slower_hz, sidebands=0)
-        return fit
+    def _off_programmed(self, comb: Comb) -> float:
+        return abs(math.log(comb.spindle_hz / self.programmed_hz)) if self.programmed_hz else math.inf
 
-    def _defend(self, rival: Comb, lock: Lock, heard: Heard) -> Comb:
-        """Chatter can fill the spectrum with lines that suit another speed, but it leaves the tooth lines in place."""
-        own = _fit(heard, lock.comb.flutes, np.array([_around(lock.comb.spindle_hz, 1 + SAME, 0.5)]))
-        if own is None or own.evidence < CERTAIN / 2 or len(lock.orders) < 3:
+    def _defend(self, rival: Comb, lock: Lock, heard: Heard, chattering: bool) -> Comb:
+        """Chatter can fill the spectrum with lines that suit another speed, so a rival must win several in a row.
+
+        Meanwhile the result is the speed believed, with no line matched if nothing bears it out.
+        """
+        own = _fit(
+            heard, lock.comb.flutes, np.array([_around(lock.comb.spindle_hz, 1 + _leeway(lock.comb, chattering), 0.5)])
+        )
+        if not (chattering or (own and _stands(own, lock, heard))):
             return rival
-        present = np.rint(heard.lines.hz[own.holds(heard.lines, own.tooth_hz)] / own.tooth_hz)
-        if np.isin(lock.orders, present).mean() < 0.7:
+        again = self._rival is not None and _same(rival, self._rival, 3 * SAME)
+        self._rival, self._rival_wins = rival, self._rival_wins + 1 if again else 1
+        # Period doubling grows out of a steady cut. An override to a half is there as soon as the speed is steady.
+        self._slowed_wins = self._slowed_wins + 1 if is_slowed(rival, lock.comb, heard) else 0
+        if self._slowed_wins >= max(3, self._steady_updates):
             return rival
-        if self.programmed_hz:
-            off_own, off_rival = (abs(math.log(comb.spindle_hz / self.programmed_hz)) for comb in (own, rival))
-            if off_rival < off_own or off_own < 3 * SAME:
-                return rival if off_rival < off_own else own
+        if own is None or own.evidence < max(0.2 * rival.evidence, 0):
+            far = abs(math.log(rival.spindle_hz / lock.comb.spindle_hz)) > math.log(LIKELY)
+            plain = rival.evidence > 2 * CERTAIN and not rival.troubled and not _same(rival, lock.comb, 3 * SAME)
+            odd = far or (rival.troubled and self._off_programmed(lock.comb) < 3 * SAME)
+            needed = 2 * RIVAL_WINS if odd and lock.age > 2 else 1 if plain else 3
+            own = replace(lock.comb, evidence=min(rival.evidence, LOCKED), matched=0)
+        else:
+            needed = self._wins_needed(rival, own, young=lock.age <= YOUNG_UPDATES)
+        return rival if self._rival_wins >= needed else own
+
+    def _wins_needed(self, rival: Comb, own: Comb, *, young: bool) -> float:
+        """Against a speed whose lines are still there."""
+        off_own, off_rival = self._off_programmed(own), self._off_programmed(rival)
+        outclassed = rival.evidence > 2 * max(own.evidence, CERTAIN) and not rival.troubled
+        if outclassed and rival.tooth_hz > 0.55 * own.tooth_hz and not _same(rival, own, 3 * SAME):
+            return 3
+        if min(off_own, off_rival) < 3 * SAME:
+            return 1 if off_rival < off_own else math.inf
         # New lines between the old ones are a subharmonic of the cut, not a slower spindle.
-        young = lock.age <= YOUNG_UPDATES
-        subharmonic = rival.tooth_hz < (0.9 / own.flutes if young else 0.55) * own.tooth_hz
-        self._rival_wins = 0 if rival.sidebands or subharmonic else self._rival_wins + 1
-        return rival if self._rival_wins >= (2 if young else RIVAL_WINS) else own
+        if rival.tooth_hz < (0.9 / own.flutes if young and not own.troubled else 0.55) * own.tooth_hz:
+            return math.inf
+        return 2 if young and (rival.troubled or not own.troubled) else RIVAL_WINS
+
+
+def _stands(own: Comb, lock: Lock, heard: Heard) -> bool:
+    """The tooth lines that the speed was known by are still in place."""
+    present = np.rint(heard.lines.hz[own.holds(heard.lines, own.tooth_hz)] / own.tooth_hz)
+    return own.evidence > CERTAIN / 2 and len(lock.orders) >= 3 and bool(np.isin(lock.orders, present).mean() >= 0.7)
+
+
+def _leeway(comb: Comb, chattering: bool) -> float:
+    """In chatter a slightly bent speed can make a harmonic of the chatter line."""
+    return min(STEADY + 3 * comb.error, SAME) if chattering else SAME
 
 
 def _fit(heard: Heard, flutes: int, prior: FloatArray) -> Comb | None:

@@ -23,6 +23,7 @@ CLEAR_PROMINENCE = 30.0
 BESIDE_TOOTH = 0.012  # A tooth harmonic can seem this far off its place when the speed dips or the load swings.
 NEIGHBOURHOOD_BINS = 10
 RICH_HARMONICS = 8
+STEADY_ORDERS = 48  # Above this tooth harmonic, the spindle's wander alone smears lines off their places.
 MIN_SIDEBANDS = 10  # A mode that noise drives gives a few by chance.
 
 
@@ -48,7 +49,7 @@ class Imbalance:
 
     ratio: float  # The typical power of the spindle harmonics between two tooth harmonics, over theirs.
     hz: float  # The one of them that moves the wall most.
-    share: float  # Its share of the displacement power.
+    tooth_hz: float
 
 
 def find_suspect(heard: Heard, comb: Comb) -> Suspect | None:
@@ -60,8 +61,9 @@ def find_suspect(heard: Heard, comb: Comb) -> Suspect | None:
     orders = np.rint(lines.hz / comb.tooth_hz).astype(np.intp)
     clear = np.bincount(orders, lines.prominence) > 3 * CLEAR_PROMINENCE
     rich, modulation = clear.sum() >= RICH_HARMONICS, 0.0
-    if comb.sidebands >= MIN_SIDEBANDS and clear.sum() >= 4:
-        shares = np.bincount(orders, lines.power * off)[clear] / np.bincount(orders, lines.power)[clear]
+    steady = np.flatnonzero(clear if comb.troubled else clear[:STEADY_ORDERS])
+    if comb.sidebands >= MIN_SIDEBANDS and len(steady) >= 4:
+        shares = np.bincount(orders, lines.power * off)[steady] / np.bincount(orders, lines.power)[steady]
         modulation = float(np.median(shares))
 
     signal_share = lines.power / heard.spectrum.band_power(min(comb.tooth_hz, lines.hz[off][0]) / 2)
@@ -99,4 +101,4 @@ def find_imbalance(heard: Heard, comb: Comb) -> Imbalance | None:
     ratio = float(np.median(power[:, 1:-1].sum(axis=1) / np.sqrt(power[:, 0] * power[:, -1])))
     displacement = lines.power / lines.hz ** DISPLACEMENT_EXPONENT[heard.ear.kind]
     best = int(np.argmax(displacement * ~teeth))
-    return Imbalance(ratio, float(lines.hz[best]), float(displacement[best] / displacement.sum() * ~teeth[best]))
+    return Imbalance(ratio, float(lines.hz[best]), comb.tooth_hz)

@@ -6,13 +6,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from engine.arrays import BoolArray, FloatArray
+from engine.dsp.comb import Comb
 from engine.dsp.lines import Lines, line_spectrum
 from engine.errors import WallwatchError
 
 MEMORY = 12  # Spectra of air that are remembered.
+SURE_SPECTRA = 8
 LOUDER = 6.0  # A line with this many times a tone's power is something else at the same frequency.
 MAINS_HZ = (50.0, 60.0)
 MAINS_TOP_HZ = 1300.0
+BUZZ_HARMONICS = 8  # With this many below that, the rest go on as far as can be heard.
 AIR_RUN_WINDOW_S = 0.5
 AIR_RUN_PROMINENCE = 20.0
 MAX_TONES = 24
@@ -29,9 +32,11 @@ class ToneMemory:
         self._heard.append(lines.clearest(2 * MAX_TONES))
         self._tones = None
 
-    def forget(self) -> None:
-        self._heard.clear()
-        self._tones = None
+    def forget_cut(self, comb: Comb) -> None:
+        """What was heard as air was a cut. Only lines that were long there beside a stable cut's are still tones."""
+        sure = len(self._heard) >= SURE_SPECTRA and not comb.troubled
+        kept = [lines[~comb.holds(lines, comb.spindle_hz)] for lines in self._heard if sure]
+        self._heard, self._tones = deque(kept, maxlen=MEMORY), None
 
     @property
     def lines(self) -> Lines:
@@ -60,18 +65,28 @@ def _persistent(heard: Sequence[Lines]) -> Lines:
     return tones[counts >= max(0.4 * len(heard), min(len(heard), 2))]
 
 
-def is_mains(lines: Lines, *, tooth_hz: float) -> BoolArray:
-    """Hum: the mains line and those of its harmonics that are not much stronger.
+def is_mains(lines: Lines, *, spindle_hz: float, tooth_hz: float) -> BoolArray:
+    """Hum: the mains line and those of its harmonics that are not much stronger. Buzz: all its harmonics.
 
-    Teeth programmed to pass at the mains frequency give the same lines, but many more of them.
+    A spindle or teeth programmed to the mains frequency give the same lines, but many more of them.
     """
     hum = np.zeros(len(lines), bool)
     for mains_hz in MAINS_HZ:
         first = np.flatnonzero(np.abs(lines.hz - mains_hz) < 0.1 + 3 * lines.error_hz)
-        if len(first):
-            on = np.abs(lines.hz - np.rint(lines.hz / mains_hz) * mains_hz) < 1e-3 * lines.hz + 3 * lines.error_hz
-            if abs(tooth_hz / mains_hz - 1) > 0.02 or on.sum() < 6:
-                hum |= on & (lines.hz < MAINS_TOP_HZ) & (lines.power < LOUDER * lines.power[first[0]])
+        if not len(first):
+            continue
+        orders = np.maximum(np.rint(lines.hz / mains_hz), 1)
+        low = (np.abs(lines.hz - orders * mains_hz) < 1e-3 * lines.hz + 3 * lines.error_hz) & (lines.hz < MAINS_TOP_HZ)
+        weak = lines.power < LOUDER * lines.power[first[0]]
+        # Mains current is alike in both half waves, and no cut lacks its even harmonics so.
+        odd = np.count_nonzero(orders[low] % 2) > max(0.8 * low.sum(), BUZZ_HARMONICS)
+        if abs(tooth_hz / mains_hz - 1) > 0.02 or low.sum() < 6:
+            hum |= low & weak
+        turns = orders * mains_hz / spindle_hz if spindle_hz else 0.5
+        if odd or np.count_nonzero(low & hum & (np.abs(turns - np.rint(turns)) > 0.1)) > BUZZ_HARMONICS:
+            exact_hz = np.average(lines.hz[low] / orders[low], weights=(orders / lines.error_hz)[low] ** 2)
+            on = np.abs(lines.hz - np.rint(lines.hz / exact_hz) * exact_hz) < 2e-4 * lines.hz + 3 * lines.error_hz
+            hum |= on & (weak | odd)
     return hum
 
 
