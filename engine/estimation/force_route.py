@@ -26,6 +26,7 @@ MOST_MODES = 8
 FILLED_MODES = 3
 EXCITED = 0.003  # Of the strongest force line.
 SHAPE_ERROR = 0.02  # Of the plate's shapes, as a share of the larger of the two.
+PLACE_ERROR = 0.8  # Of the tool's place, as a share of its travel in half a window.
 MOST_MISFIT = 2.0
 SETTLED = 3
 MEMORY_S = 0.3  # Any longer, and the plate's error at an earlier place of the tool would be carried along.
@@ -151,7 +152,10 @@ class ForceRoute:
         at_sensor, heard, at_tool = shapes
         with np.errstate(divide="ignore", invalid="ignore"):
             scale, sizes = fit.constants / (heard * at_sensor), np.abs(shapes)
-            error = np.hypot(fit.errors / fit.constants, SHAPE_ERROR * sizes.max(axis=0) / sizes.min(axis=0))
+            shape_error = np.hypot(
+                SHAPE_ERROR * sizes.max(axis=0) / sizes.min(axis=0), PLACE_ERROR * (heard / at_tool - 1)
+            )
+            error = np.hypot(fit.errors / fit.constants, shape_error)
             drawn = (2 * np.pi * np.array([mode.frequency_hz.value for mode in modes]) / at_tool) ** 2
         found = {m.number: (scale[i], error[i]) for i, m in enumerate(modes) if error[i] < WIDEST and scale[i] > 0}
         pooled = self._scales.pooled(sample / self.rate_hz, found)

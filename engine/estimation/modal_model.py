@@ -41,7 +41,7 @@ def group_lines(data: Spectra, poles: ComplexArray) -> Spectra:
     starts = np.flatnonzero(np.diff(group, prepend=-1))
     weight = data.noise**-2
     total = np.add.reduceat(weight, starts)
-    values: ComplexArray = np.add.reduceat(weight * data.values, starts, axis=1) / total
+    values = np.asarray(np.add.reduceat(weight * data.values, starts, axis=1) / total, dtype=complex)
     return Spectra(np.add.reduceat(weight * f, starts) / total, values, total**-0.5)
 
 
