@@ -299,7 +299,7 @@ def main() -> None:
             **{name: Strategy(float(rpm)) for name, rpm in best_fixed(scenario).items()},
             "tooth harmonic on the chatter frequency": UsualRule(scenario.job, scenario.rate_hz),
             ADVICE: advice,
-            "each pass's best speed, from the truth": AllKnowing(scenario),
+            "each pass's best speed by the true lobes": AllKnowing(scenario),
         }
         results = {"programmed speed": programmed} | {name: run(scenario, s, seed) for name, s in strategies.items()}
         for name, outcome in results.items():

@@ -1,8 +1,9 @@
 """The stability lobes against the time-domain simulator on the usual 922 Hz benchmark, and their speed.
 
-python -m benchmarks.lobes
+python -m benchmarks.lobes [agreement | time]
 """
 
+import argparse
 import math
 import time
 from collections.abc import Callable
@@ -71,7 +72,7 @@ def map_time_s(job: Job, **options: object) -> float:
     return best_time_s(lambda: chatter_map(job, update, **options))
 
 
-def main() -> None:
+def print_agreement() -> None:
     print(f"Agreement with time-domain simulation on {len(RPM)} speeds x {len(DEPTH_MM)} depths")
     for immersion, along_feed in product((1.0, 0.05), (True, False)):
         simulated = np.array([[chatters(immersion, along_feed, rpm, depth) for depth in DEPTH_MM] for rpm in RPM])
@@ -80,6 +81,9 @@ def main() -> None:
             f"  immersion {immersion:4.0%}, mode along the {'feed  ' if along_feed else 'normal'}: {agreement:.1%}"
             f" ({simulated.mean():.0%} of the points chatter)"
         )
+
+
+def print_times() -> None:
     print(f"Processor time for 100 speeds x {DRAWS} draws x {DEPTHS} depths")
     stiffness = MASS_KG * (math.tau * FREQUENCY_HZ) ** 2 / 1e6
     mode = Mode(frequency_hz=FREQUENCY_HZ, damping_ratio=DAMPING, stiffness_n_per_um=stiffness)
@@ -88,6 +92,15 @@ def main() -> None:
         print(f"  922 Hz, immersion {immersion:4.0%}: {map_time_s(job, rpm=(5000, 25000), max_depth_mm=10):.2f} s")
     for family in ("fast-rib", "finishing", "titanium", "slow-wall", "no-flight"):
         print(f"  {family}: {map_time_s(random_scenario(np.random.default_rng(0), family=family).job):.2f} s")
+
+
+def main() -> None:
+    parts = {"agreement": print_agreement, "time": print_times}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("part", nargs="?", choices=parts, help="only this; default: both")
+    chosen = parser.parse_args().part
+    for name in [chosen] if chosen else parts:
+        parts[name]()
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -31,6 +31,7 @@ NO_JOB = "Open a recording or start a run to see which speeds and depths chatter
 NO_FORECAST = "A forecast needs a run in progress, and a job with the wall and its passes."
 WORKING = "Working it out…"
 FORECAST_MODES = 3
+LEGEND_ROOM_PX = 96
 
 
 def _map(job: Job, update: Update, calm: Update | None) -> Lobes:
@@ -71,7 +72,7 @@ class Page(QStackedWidget):
 class MapPage(Page):
     def __init__(self) -> None:
         self.plot = theme.Plot("Spindle speed (rpm)", "Axial depth (mm)")
-        key = "Chatter risk where the tool is: red, 50 % line, 5 % dashed. ● now ◆ advised"
+        key = "Red: chatter at the tool's position. Lines: 50 %, 5 % risk. ● now ◆ advised"
         super().__init__(self.plot, theme.label(key, "muted", wrap=True))
         self.plot.setMouseEnabled(False, False)
         self.plot.hideButtons()
@@ -107,11 +108,14 @@ class MapPage(Page):
 
 class ForecastPage(Page):
     def __init__(self) -> None:
-        self.modes, self.risk = theme.Plot("", "Change (%)"), theme.Plot("Pass", "Chatter (%)")
-        key = "Each mode's frequency with its 90 % band, and the risk at the present speed."
+        self.modes, self.risk = theme.Plot("", "Shift (%)"), theme.Plot("", "Chatter (%)")
+        key = "By pass number: frequency shift, and share in chatter at the present speed."
         super().__init__(self.modes, self.risk, theme.label(key, "muted", wrap=True))
-        self.legend = self.modes.addLegend(offset=(4, 0), colCount=FORECAST_MODES)
+        self.legend = self.modes.addLegend(verSpacing=-4)
+        self.legend.setParentItem(self.modes.plotItem)
+        self.legend.anchor((1, 0), (1, 0))
         for plot in (self.modes, self.risk):
+            plot.plotItem.layout.setContentsMargins(2, 6, LEGEND_ROOM_PX, 2)
             plot.setMouseEnabled(False, False)
             plot.hideButtons()
             plot.getAxis("left").setWidth(48)
@@ -135,16 +139,14 @@ class ForecastPage(Page):
             value, low, high = 100 * (np.transpose([each.frequency_hz[mode] for each in passes]) / first.value - 1)
             edges = pg.PlotCurveItem(numbers, low), pg.PlotCurveItem(numbers, high)
             self.modes.addItem(pg.FillBetweenItem(*edges, brush=theme.mode_colour(mode, 60)))
-            colour, name = theme.mode_colour(mode), f"{mode}: {first.value:.0f} Hz"
+            colour, name = theme.mode_colour(mode), f"Mode {mode}"
             style = {"symbol": "o", "symbolSize": 5, "symbolPen": None, "symbolBrush": colour}
             self.modes.plot(numbers, value, pen=pg.mkPen(colour, width=2), name=name, **style)
         self.risk.setVisible(passes[0].risk is not None)
-        heights, step = (
-            [100 * (each.risk or 0) for each in passes],
-            np.diff(numbers).min(initial=max(np.ptp(numbers), 1)),
-        )
+        heights = [100 * (each.risk or 0) for each in passes]
+        step = np.diff(numbers).min(initial=max(np.ptp(numbers), 1))
         red, _ = theme.state_colours(State.CHATTER)
-        self.risk.addItem(pg.BarGraphItem(x=numbers, height=heights, width=0.6 * step, brush=red, pen=red))
+        self.risk.addItem(pg.BarGraphItem(x=numbers, height=heights, width=0.6 * step, brush=red, pen=pg.mkPen(None)))
         self.risk.setYRange(0, 100)
         for plot in (self.modes, self.risk):
             plot.setXRange(numbers[0] - step / 2, numbers[-1] + step / 2, padding=0)
@@ -203,7 +205,8 @@ class LobesPanel(QWidget):
         self.show_advice(None)
 
     def show_update(self, update: Update) -> None:
-        self._update = update
+        # In the air the speed is not measured, and the last that was is a better guess than the programmed one.
+        self._update = replace(update, spindle_rpm=update.spindle_rpm or (self._update and self._update.spindle_rpm))
         if update.state in (State.STABLE, State.CHATTER):
             self._calm = update if update.state == State.STABLE else None
         if self._job and update.spindle_rpm and self._job.cut.axial_depth_mm:

@@ -87,13 +87,25 @@ def _wall(folder: Path | None, options: JobOptions, at: float | None) -> tuple[J
 
 
 def _print(found: Lobes) -> None:
+    """Of a fine map, the ends and the most marked peaks and troughs: evenly spaced rows would step over the lobes."""
+    import numpy as np
+    from scipy.signal import find_peaks
+
     from engine.cli.summary import print_table
 
     def text(depth_mm: float) -> str:
-        return f"{depth_mm:.2g}" if depth_mm < found.depth_mm[-1] else f"over {depth_mm:.2g}"
+        least, most = found.depth_mm[[0, -1]]
+        return (
+            f"under {least:.2g}" if depth_mm < least else f"{depth_mm:.2g}" if depth_mm < most else f"over {most:.2g}"
+        )
 
-    rows = zip(found.rpm, found.limit_mm(0.05), found.limit_mm(0.5), strict=True)
+    safe, even, rows = found.limit_mm(0.05), found.limit_mm(0.5), set(range(len(found.rpm)))
+    if len(rows) > TABLE_ROWS:
+        rows = {min(rows), max(rows)}
+        for sign in (1, -1):
+            peaks, found_as = find_peaks(sign * (safe + even), prominence=0)
+            rows.update(peaks[np.argsort(-found_as["prominences"])[: TABLE_ROWS // 2 - 1]].tolist())
     print_table(
         ("Speed, rpm", "Depth at 5 % risk, mm", "Depth at 50 % risk, mm"),
-        [(f"{rpm:.0f}", text(safe), text(even)) for rpm, safe, even in rows][:: math.ceil(len(found.rpm) / TABLE_ROWS)],
+        [(f"{found.rpm[row]:.0f}", text(safe[row]), text(even[row])) for row in sorted(rows)],
     )

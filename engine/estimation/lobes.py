@@ -33,6 +33,7 @@ TOOL_DAMPING_SPREAD = 0.15
 USUAL_TOOL_DAMPING = 0.03
 MAP_DEPTH_IN_CUTS = 3
 DEFAULT_MAP_DEPTH_MM = 10.0
+FASTEST_RPM = 450_000  # The widest range around the fastest spindle that a job may name.
 MOST_CYCLES_PER_TOOTH = 2000
 # Slower growth than this is not chatter yet when the tool has moved on.
 TELLING_GROWTH_PER_S = 10.0
@@ -145,6 +146,8 @@ def chatter_map(
 
     `force_scale` holds `DRAWS` draws of the true cutting force over the job's, where the cut has shown something of it.
     """
+    if job.cut.spindle_rpm == 0:
+        raise WallwatchError("Lobes need a spindle, and the speed is 0. Give the programmed speed.")
     cutter = Cutter.of(job, max(update.pass_number - 1, 0))
     if cutter is None:
         raise WallwatchError("Lobes need the cutter. Give the job's diameter_mm, flutes and radial_depth_mm.")
@@ -159,8 +162,12 @@ def chatter_map(
         low, high = speed_range(job, running)
         usual = min(low, 0.97 * running), max(high, 1.03 * running)
     lowest, highest = rpm[0] or usual[0], rpm[1] or usual[1]
-    if not lowest or not highest or lowest >= highest:
-        raise WallwatchError("Lobes need a range of speeds. Give a spindle speed, or a lowest one below a highest.")
+    if not lowest or not highest:
+        raise WallwatchError("Lobes need a range of speeds. Give a spindle speed, or a lowest and a highest.")
+    if not lowest < highest <= FASTEST_RPM:
+        raise WallwatchError(
+            f"{lowest:g} to {highest:g} rpm is no range of speeds. Give a lowest below a highest, up to {FASTEST_RPM}."
+        )
     if np.median(dynamics.frequency_hz.min(axis=1)) * 60 / (lowest * cutter.flutes) > MOST_CYCLES_PER_TOOTH:
         raise WallwatchError(f"At {lowest:g} rpm the lobes are too close to tell apart. Raise the lowest speed.")
     deepest_mm = max_depth_mm or MAP_DEPTH_IN_CUTS * (job.cut.axial_depth_mm or 0) or DEFAULT_MAP_DEPTH_MM

@@ -34,6 +34,12 @@ def test_lobes_peak_just_under_a_tooth_harmonic_and_come_with_advice(saved):
     assert [line.split()[0] for line in table.splitlines()[2:6]] == ["9000", "10000", "11000", "12000"]
 
 
+def test_the_table_lists_the_peak_and_gives_no_figure_below_the_maps_first_depth(saved):
+    table = wallwatch("lobes", "--job", saved(one_mode_job(15500, 10)), "--speeds", 30, "--max-depth", 24)
+    assert any(12500 < int(row.split()[0]) <= 13830 for row in table.splitlines()[2:-1]) and "under 1" in table
+    assert len(table.splitlines()) < 15
+
+
 def test_lobes_of_a_run_come_with_advice_and_those_of_a_drawing_say_what_they_lack(saved, tmp_path):
     write_sample_run(tmp_path)
     drawing = saved(demo_job().model_copy(update={"mode": ()}))

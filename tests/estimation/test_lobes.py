@@ -104,6 +104,8 @@ def test_chatter_where_the_model_had_a_margin_raises_the_force():
         (one_mode_job(mode=Mode(frequency_hz=HZ)), {}, "stiffness"),
         (with_cut(one_mode_job(), spindle_rpm=None), {}, "range of speeds"),
         (one_mode_job(), {"rpm": (9000, 8000)}, "range of speeds"),
+        (one_mode_job(), {"rpm": (9000, 1e300)}, "range of speeds"),
+        (one_mode_job(0), {}, "spindle"),
         (one_mode_job(), {"rpm": (1, 8000)}, "too close"),
         (one_mode_job(), {"max_depth_mm": 1e4}, "smaller depth"),
     ],
