@@ -95,7 +95,13 @@ PRESETS: Mapping[str, Preset] = {
         "General",
         "All walls, tools, speeds and sensors, from scratch. This is how the shipped model was made.",
         fitted_to_job=False,
-        recipe=Recipe(name="General", cuts=10_000, test_cuts=500, settings=Settings(steps=12_000, distil_steps=3000)),
+        recipe=Recipe(
+            name="General",
+            cuts=44_000,
+            test_cuts=1000,
+            # The defaults suit short runs on few examples. In a long one they leave the weights too noisy to settle.
+            settings=Settings(steps=13_000, distil_steps=3000, learning_rate=0.005, weight_decay=0.08, dropout=0.15),
+        ),
     ),
 }
 
