@@ -20,6 +20,7 @@ MEANINGS = {
     State.STABLE: "Cutting without chatter",
     State.LISTENING: "No spindle, or too early to tell",
 }
+LOADING = "Loading. The first start after an installation takes longer"
 ENDED = "Nothing is being watched. The run is saved"
 DEMO_ENDED = "The demo is over. Replay it, or go to Start"
 UNFAMILIAR = "This signal is unlike any that the model was trained on, so the intervals are widened."
@@ -58,7 +59,7 @@ def glance_at(session: Session | None, cursor: Update | None) -> Glance:
         if status.phase == Phase.FAILED:
             return Glance("FAILED", State.FAULT, status.error, source)
         if session.running and session.latest is None:
-            detail = "Opening the input" if status.phase == Phase.OPENING else "Loading the model"
+            detail = "Opening the input" if status.phase == Phase.OPENING else LOADING
             return Glance("STARTING", State.LISTENING, detail, source)
         return Glance(UNKNOWN, State.LISTENING, "No result for this instant", source)
     if not session.live:

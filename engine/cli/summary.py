@@ -43,10 +43,11 @@ def print_summary(run: Run) -> None:
     if rpm := _rpm(run):
         print(f"Spindle: {rpm} rpm, {len(run.passes)} pass{'' if len(run.passes) == 1 else 'es'}")
     alarms = [alarm for alarm in run.alarms if alarm.state != State.WARNING]
-    for alarm in alarms[:LISTED]:
+    gravest = sorted(alarms, key=lambda alarm: alarm.state != State.CHATTER)[:LISTED]
+    for alarm in sorted(gravest, key=lambda alarm: alarm.start_s):
         print(f"{alarm.state.upper()} from {alarm.start_s:.1f} to {alarm.end_s:.1f} s: {alarm.cause}")
     if len(alarms) > LISTED:
-        print(f"... and {len(alarms) - LISTED} more alarms")
+        print(f"... and {len(alarms) - LISTED} more, which `wallwatch report` lists")
     if rows := [_mode_row(mode) for mode in _last_tracked(run)]:
         print_table(("Mode", "Last tracked", "Frequency, Hz (90 %)", "Damping, % (90 %)"), rows)
     else:

@@ -38,6 +38,7 @@ class Analysis:
         from threadpoolctl import threadpool_limits
 
         from engine.monitor import Monitor
+        from engine.worker.rehearsal import rehearse
 
         self._plan = plan
         self._rate_hz = info.rate_hz
@@ -52,6 +53,8 @@ class Analysis:
         )
         # The matrices are small: more threads only spin, and would make results depend on the number of cores.
         threadpool_limits(1)
+        if info.kind != "file":
+            rehearse(self._posterior)
         self._path = plan.model
         self._device = str(self._posterior.device)
         if plan.models and plan.models[0].hash != self._posterior.hash:

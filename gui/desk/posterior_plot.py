@@ -46,7 +46,7 @@ class PosteriorPlot(QWidget):
             dots = (
                 "Dots: the last window's draws."
                 if any(m.draws is not None for m in shown)
-                else "No signal was used here."
+                else "No draws at this instant."
             )
             self.key.setText(f"{dots} Cross: tracked 90 %." + " Square: true." * bool(truth))
 
