@@ -109,7 +109,8 @@ def primary_button(text: str) -> QPushButton:
 
 def tool_button(action: QAction) -> QToolButton:
     """A button that follows a command's text, state and tip."""
-    button = QToolButton(autoRaise=True, focusPolicy=Qt.FocusPolicy.NoFocus)
+    button = QToolButton(autoRaise=True)
+    button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
     button.setDefaultAction(action)
     return button
 

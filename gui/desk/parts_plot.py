@@ -13,7 +13,8 @@ Parts = dict[int, dict[int, tuple[ModeEstimate, ...]]]
 class PartsPlot(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.pass_box = QSpinBox(prefix="After pass ", specialValueText="After the newest pass")
+        self.pass_box = QSpinBox(prefix="After pass ")
+        self.pass_box.setSpecialValueText("After the newest pass")
         self.pass_box.valueChanged.connect(self._draw)
         self.hint = theme.label("", "muted")
         self.frequency = theme.Plot("", "Freq. shift (%)")
