@@ -7,9 +7,10 @@ import pefile
 
 # Part of every desktop Windows from 10 (1809) on, which Qt needs anyway.
 WINDOWS_DLLS = """
-    advapi32 authz bcrypt bcryptprimitives cabinet comctl32 comdlg32 crypt32 d3d9 d3d11 d3d12 dbghelp dwmapi dwrite
-    dxgi gdi32 icuuc imm32 iphlpapi kernel32 mpr msi msvcrt netapi32 ntdll ole32 oleaut32 pdh powrprof psapi rpcrt4
-    setupapi shell32 shlwapi uiautomationcore user32 userenv uxtheme version winmm ws2_32 wtsapi32
+    advapi32 authz bcrypt bcryptprimitives cabinet comctl32 comdlg32 crypt32 d3d11 d3d12 d3d9 d3dcompiler_47 dbghelp
+    dwmapi dwrite dxgi gdi32 icuuc imagehlp imm32 iphlpapi kernel32 mpr mscms msi msvcrt netapi32 ntdll ole32 oleaut32
+    pdh powrprof psapi rpcrt4 setupapi shell32 shlwapi uiautomationcore user32 userenv uxtheme version winmm wintrust
+    ws2_32 wtsapi32
 """
 DRIVER_DLLS = ("nvcuda.dll",)
 # Numba tries this threading layer only for parallel loops, which we have none of, and does without it.

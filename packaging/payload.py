@@ -195,4 +195,4 @@ def _compile(folder: Path, prefix: Path, installed_at: str, work: Path) -> None:
         _install_python(LINUX, work / "python", work)
     # A library may hold files for other Pythons, which do not compile and are never imported.
     command = [python, "-m", "compileall", "-qq", "-f", "--invalidation-mode", "unchecked-hash"]
-    subprocess.call([*command, "-s", prefix, "-p", installed_at, folder])
+    subprocess.call([*command, "-x", pruning.NOT_COMPILED, "-s", prefix, "-p", installed_at, folder])

@@ -18,8 +18,11 @@ LIBRARY_FILES = (
     *("**/tests", "**/*.pyi", "**/*.lib", "**/*.a", "pyqtgraph/examples", "matplotlib/mpl-data/sample_data"),
     *("torch/include", "torch/test", "torch/share", "torch/lib/*test*", "torch/lib/*backend_with_compiler*"),
     *("torch/bin/*[Tt]est*", "torch/bin/protoc*", "torch/bin/upgrader_models", "torch/bin/*.ptl"),
+    *("setuptools/*.exe", "fontTools/**/*.c", "**/*.pyx", "**/*.pxd", "shiboken6/include"),
     "_sounddevice_data/**/*asio*",  # Steinberg's terms.
 )
+# torch requires these, and Wallwatch never makes it import them. They stay, as source without bytecode.
+NOT_COMPILED = r"site-packages/(sympy|mpmath|networkx|setuptools|torch/(_dynamo|_inductor|onnx|testing/_internal))/"
 QT_MODULES = {"Core", "DBus", "Gui", "OpenGL", "OpenGLWidgets", "Svg", "Test", "Widgets", "XcbQpa"}
 QT_PLUGINS = {"qwindows", "qxcb", "qoffscreen", "qmodernwindowsstyle", "qsvg", "qsvgicon", "qico", "qjpeg"}
 QT_PLUGINS |= {"composeplatforminputcontextplugin", "ibusplatforminputcontextplugin", "qxdgdesktopportal"}
