@@ -15,9 +15,10 @@ LAGGING = 1.1
 # One bias lasts while the tool stays near, and another through the cut, as a room's echo or a hidden mode does.
 BIAS_MEMORY_S = np.array([1.5, 40.0])
 # The least and most of a reading's variance that is noise, new in every window.
-WHITE_SHARE = (0.3, 0.85)
-# The share of a lasting bias that no number of readings is trusted to remove.
-FLOOR_SHARE = 0.5
+WHITE_SHARE = (0.28, 0.95)
+# The share of a reading's deviation that no number of readings is trusted to remove: the less of the deviation that
+# noise explains, the more. The rest comes from an echo, a hidden mode or the contact, and is the same in every window.
+NOISE_SHARES, FLOOR_SHARES = (0.1, 0.62), (0.95, 0.1)
 NEGLIGIBLE = 1e-4
 
 
@@ -28,6 +29,7 @@ class Readings:
     value: FloatArray
     white_variance: FloatArray
     probes: FloatArray  # How each depends on a quantity's value, rate and biases.
+    floor: FloatArray
 
     @staticmethod
     def of(sightings: Sightings, column: int, *, overlap: float, age_s: float) -> "Readings":
@@ -39,7 +41,8 @@ class Readings:
         white = np.clip(sightings.noise_sd[:, column] ** 2 / variance, *WHITE_SHARE)
         probes = np.empty((len(variance), 2 + len(BIAS_MEMORY_S)))
         probes[:, :2], probes[:, 2:] = (1, -age_s), np.sqrt((1 - white) * variance / len(BIAS_MEMORY_S))[:, None]
-        return Readings(sightings.mean[:, column], overlap * white * variance, probes)
+        floor = np.interp(sightings.noise_sd[:, 0] / sightings.sd[:, 0], NOISE_SHARES, FLOOR_SHARES) * np.sqrt(variance)
+        return Readings(sightings.mean[:, column], overlap * white * variance, probes, floor)
 
 
 class Drifts:
@@ -139,7 +142,7 @@ class Drifts:
         quicker = 1.4 if abs(self._lag[index]) > LAGGING else 0.97
         self._agility[index] = min(max(self._agility[index] * quicker**seen, self._calmest), 100)
         if seen > 0.5:
-            floor, before = FLOOR_SHARE * (shares @ readings.probes[:, -1]) / seen, self._floor[index]
+            floor, before = shares @ readings.floor / seen, self._floor[index]
             # A good reading lowers the floor at once. Poor ones raise it only as they come to carry the estimate.
             pace = 0.3 if floor < before else min(abs(gain), 0.5)
             self._floor[index] += pace * (floor - before)

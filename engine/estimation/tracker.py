@@ -26,6 +26,8 @@ NEXT_PART_SD = (0.003, 0.2)
 # Unexplained rates of change per second of cutting. With a plate, frequency has a share of the predicted rate.
 FREE_RATE_SD, RIG_RATE_SD, UNEXPLAINED_SHARE, DAMPING_RATE_SD = 0.002, 0.015, 0.15, 0.02
 FREQUENCY_MEMORY_S, DAMPING_MEMORY_S = 1.0, 10.0
+# How far those rates shrink while nothing unexpected happens: frequency with a plate, without one, and damping.
+CALMEST = 0.35, 0.05, 0.6
 FRESH_S = 0.55
 # A mode is tracked only once it is known this well, and is lost when it is known less well or goes unseen this long.
 TRACKED_SD, LOST_SD, LOST_AFTER_S = 0.015, 0.15, 6.0
@@ -200,8 +202,8 @@ class Tracker:
         )
 
     def _begin(self, known: list[Known], unknown_sd: FloatArray) -> None:
-        self._frequency = Drifts(MOST_MODES, UNKNOWNS, calmest=0.5 if self._path else 0.05)
-        self._damping = Drifts(MOST_MODES, calmest=1)
+        self._frequency = Drifts(MOST_MODES, UNKNOWNS, calmest=CALMEST[0] if self._path else CALMEST[1])
+        self._damping = Drifts(MOST_MODES, calmest=CALMEST[2])
         self._prospects, self._place = Prospects(), Place()
         self._moved = np.zeros(MOST_MODES)  # The plate's part in each frequency's change so far.
         self._history: deque[tuple[float, float, FloatArray]] = deque(maxlen=12)
