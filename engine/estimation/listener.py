@@ -22,6 +22,8 @@ SLOW_BAND_EVERY = 2
 EMPTY_BAND_EVERY, PROMISING_SD = 8, 0.012
 # The shortest ring-downs worth fitting, after an exit and after a blow, as shares of a window.
 SHORTEST_RING_DOWN, SHORTEST_TAP = 0.5, 0.35
+# A small microphone has resonances of its own above this.
+CAPSULE_HZ = 10_500.0
 # A decay known to this share of itself is no tone's, and no clamped structure is damped less than the second figure.
 CLEAR_DECAY, LIGHTEST_DAMPING = 0.2, 1e-4
 # A tool in the metal this much of the time damps every mode past the second figure. Less is a group of harmonics.
@@ -106,11 +108,11 @@ class Listener:
         return listening_columns(self._job, [since <= first for since in self._sound_since])
 
     def _forced(self, summary: Summary, window: Window, ring: Ring, column: int) -> BoolArray:
-        """Candidates that are the machine's or the cutter's own lines."""
+        """Candidates that are the machine's, the cutter's or the sensor's own."""
         hz, damping, _, damping_error = summary.reference.T
         if not self._rig:
             engaged = window.tooth_hz and window.load and window.load.contact_share > ALWAYS_ENGAGED
-            return (damping < UNDAMPED) & bool(engaged)
+            return (damping < UNDAMPED) & bool(engaged) | (hz > CAPSULE_HZ) & (window.kind == "microphone")
         past = ring.last(min(ring.count - self._sound_since[column], round(PAST_S * self._rate_hz)))[column]
         decays = (damping > UNDAMPED) & (damping_error < CLEAR_DECAY) & (summary.strength > 0)
         return are_tones(past, hz, rate_hz=self._rate_hz) & ~decays | (damping < LIGHTEST_DAMPING)
