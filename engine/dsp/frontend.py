@@ -8,9 +8,10 @@ from engine.dsp.comb import Comb
 from engine.dsp.condition import Condition, State
 from engine.dsp.engagement import CLEAR, Engagement
 from engine.dsp.hearing import Ear, Heard
+from engine.dsp.lock import CERTAIN, LOCKED
 from engine.dsp.quality import Flaw, find_flaw
 from engine.dsp.ring import Ring
-from engine.dsp.speed import CERTAIN, LOCKED, SpeedTracker
+from engine.dsp.speed import SpeedTracker
 from engine.dsp.symptoms import find_imbalance, find_suspect
 from engine.dsp.tachometer import Rotation, read_tachometer
 from engine.dsp.teeth import TeethWatch

@@ -1,42 +1,39 @@
 """Follows the spindle speed from one spectrum to the next."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from engine.arrays import FloatArray
-from engine.dsp.comb import Comb, fit_comb
+from engine.dsp.comb import Comb
 from engine.dsp.flutes import (
     FLUTE_COUNTS,
     STRONGLY_ACCENTED,
     accent,
-    is_slowed,
     shows_flutes,
     with_flutes,
     with_teeth_placed,
 )
 from engine.dsp.hearing import Heard
+from engine.dsp.lock import (
+    CERTAIN,
+    LIKELY,
+    LOCKED,
+    SAME,
+    STEADY,
+    YOUNG_UPDATES,
+    Contest,
+    Lock,
+    Range,
+    around,
+    fit_lines,
+    off_programmed,
+    same,
+)
 
 # Without a programmed speed: lowest and highest rpm, and the cost of that range in log likelihood.
 ANY_SPEED = ((1000, 25_000, 8), (500, 42_000, 12), (250, 60_000, 16))
-SAME = 0.008  # A spindle holds its speed within this.
-LIKELY = 1.45  # Overrides and wrong notes put the speed this factor from the programmed one, and seldom further.
-LOCKED = 10.0  # Gathered evidence at which a speed is believed.
-CERTAIN = 30.0  # Evidence from one spectrum that chance and machine tones do not give.
-STEADY = 0.004  # A change from one update to the next that is not wander.
-YOUNG_UPDATES = 12  # A speed borne out more often than this is not given up for a multiple of it.
-RIVAL_WINS = 5
 RECOUNT_UPDATES = 4  # While the number of flutes is in doubt, all are tried this often.
-
-
-@dataclass(frozen=True)
-class Lock:
-    """A speed that is believed."""
-
-    comb: Comb
-    orders: FloatArray  # Its clearest tooth harmonics.
-    age: int  # How many spectra have borne it out.
 
 
 class SpeedTracker:
@@ -57,8 +54,8 @@ class SpeedTracker:
         self.seen = False  # The last spectrum bore `comb` out.
         self.held = False  # It did not, but suited another speed that is not believed yet.
         self.steady = True
-        self._rival: Comb | None = None
-        self._cut_updates = self._rival_wins = self._slowed_wins = self._steady_updates = 0
+        self._contest = Contest(self.programmed_hz)
+        self._cut_updates = self._steady_updates = 0
 
     @property
     def comb(self) -> Comb | None:
@@ -92,32 +89,32 @@ class SpeedTracker:
     def search(self, heard: Heard, tachometer_hz: float | None) -> Comb | None:
         """The speed that best explains the lines. This changes nothing."""
         prior, counts = self._prior(tachometer_hz), self._flute_counts()
-        fits = [_fit(heard, flutes, prior) for flutes in counts]
+        fits = [fit_lines(heard, flutes, prior) for flutes in counts]
         fit = max(filter(None, fits), key=self._appeal, default=None)
         if fit is None or fit.evidence < LOCKED / 2 or tachometer_hz:
             return fit
         if self.programmed_hz and fit.spindle_hz > LIKELY * self.programmed_hz:
             # Uneven pitch can leave only every other spindle harmonic, which suits twice the speed better.
-            near = _fit(heard, fit.flutes, np.array([_around(self.programmed_hz, LIKELY, 7)]))
+            near = fit_lines(heard, fit.flutes, [around(self.programmed_hz, LIKELY, 7)])
             ratio = fit.spindle_hz / near.spindle_hz if near else 0.5
             if near and abs(ratio - round(ratio)) < SAME and near.evidence > fit.evidence / 2:
-                return near if accent(heard, near.tooth_hz, round(ratio)) < STRONGLY_ACCENTED else fit
-        settled = self._lock is not None and self._lock.age > YOUNG_UPDATES and _same(fit, self._lock.comb)
+                return fit if accent(heard, near.tooth_hz, round(ratio)) > STRONGLY_ACCENTED else near
+        settled = self._lock is not None and self._lock.age > YOUNG_UPDATES and same(fit, self._lock.comb)
         if fit.troubled or (settled and len(counts) == 1) or self.flutes == 1:
             return fit
-        if self.programmed_hz and fit.spindle_hz > self.programmed_hz / LIKELY:
+        if off_programmed(fit, self.programmed_hz) < math.log(LIKELY):
             return fit if self.flutes else with_flutes(fit, heard)
         return with_teeth_placed(fit, heard, self.programmed_hz) if self.flutes else with_flutes(fit, heard)
 
     def update(self, fit: Comb | None, heard: Heard, *, chattering: bool) -> None:
         lock, self.held = self._lock, False
         chattering = lock is not None and self._cut_updates > 0 and (chattering or lock.comb.troubled)
-        if fit and lock and not _same(fit, lock.comb, _leeway(lock.comb, chattering)):
-            fit = self._defend(fit, lock, heard, chattering)
+        if fit and lock and not same(fit, lock.comb, lock.leeway(chattering)):
+            fit = self._contest.decide(fit, lock, heard, chattering=chattering, steady_updates=self._steady_updates)
             self.held = fit.matched == 0
         else:
-            self._rival_wins = self._slowed_wins = 0
-        if fit and self.fit and _same(fit, self.fit, 3 * SAME):
+            self._contest = Contest(self.programmed_hz)
+        if fit and self.fit and same(fit, self.fit, 3 * SAME):
             self.evidence = 0.75 * max(min(self.evidence, CERTAIN), 0) + fit.evidence
         elif (fit is None or fit.evidence < min(self.evidence, CERTAIN) / 2) and self.evidence > 3:
             self.evidence, self.seen, self.steady = 0.5 * min(self.evidence, CERTAIN), False, False
@@ -135,8 +132,8 @@ class SpeedTracker:
         orders = np.rint(heard.lines[fit.holds(heard.lines, fit.tooth_hz)].clearest(12).hz / fit.tooth_hz)
         last = self._lock
         if not (self.flutes or self.programmed_hz or fit.troubled):
-            same = last is not None and last.comb.flutes == fit.flutes and _same(fit, last.comb, 0.1)
-            self._flutes_shown = same * (0.7 * self._flutes_shown + 0.3 * shows_flutes(fit, heard))
+            unchanged = last is not None and last.comb.flutes == fit.flutes and same(fit, last.comb, 0.1)
+            self._flutes_shown = unchanged * (0.7 * self._flutes_shown + 0.3 * shows_flutes(fit, heard))
         if last is None:
             self._lock = Lock(fit, orders, 0)
             return
@@ -155,87 +152,22 @@ class SpeedTracker:
         between_counts = self._cut_updates > RECOUNT_UPDATES and self._cut_updates % RECOUNT_UPDATES and self.seen
         return (self.comb.flutes,) if self.comb and (settled or between_counts) else FLUTE_COUNTS
 
-    def _prior(self, tachometer_hz: float | None) -> FloatArray:
+    def _prior(self, tachometer_hz: float | None) -> list[Range]:
         if tachometer_hz:
-            return np.array([_around(tachometer_hz, 1 + SAME, 0)])
+            return [around(tachometer_hz, 1 + SAME, 0)]
         rows = [(low / 60, high / 60, float(cost)) for low, high, cost in ANY_SPEED]
         if self.programmed_hz:
-            rows = [_around(self.programmed_hz, *row) for row in ((1 + SAME, 1), (LIKELY, 7), (2.2, 14), (4.5, 25))]
+            rows = [around(self.programmed_hz, *row) for row in ((1 + SAME, 1), (LIKELY, 7), (2.2, 14), (4.5, 25))]
         if self.comb:
-            rows += [_around(self.comb.spindle_hz, *row) for row in ((1 + SAME, 0.5), (1.15, 4))]
-        return np.array(rows)
+            rows += [around(self.comb.spindle_hz, *row) for row in ((1 + SAME, 0.5), (1.15, 4))]
+        return rows
 
     def _appeal(self, fit: Comb) -> float:
         """Any number of flutes explains the tooth lines. Take the last, or few and a speed near the programmed."""
         if self._last_cut and self._last_cut.age > YOUNG_UPDATES and self._last_cut.comb.flutes == fit.flutes:
             return fit.evidence
-        distance = self._off_programmed(fit) if self.programmed_hz else 0.0
+        distance = off_programmed(fit, self.programmed_hz) if self.programmed_hz else 0.0
         return fit.evidence - 0.3 * fit.flutes - 0.3 * distance * abs(fit.evidence)
-
-    def _off_programmed(self, comb: Comb) -> float:
-        return abs(math.log(comb.spindle_hz / self.programmed_hz)) if self.programmed_hz else math.inf
-
-    def _defend(self, rival: Comb, lock: Lock, heard: Heard, chattering: bool) -> Comb:
-        """Chatter can fill the spectrum with lines that suit another speed, so a rival must win several in a row.
-
-        Meanwhile the result is the speed believed, with no line matched if nothing bears it out.
-        """
-        own = _fit(
-            heard, lock.comb.flutes, np.array([_around(lock.comb.spindle_hz, 1 + _leeway(lock.comb, chattering), 0.5)])
-        )
-        if not (chattering or (own and _stands(own, lock, heard))):
-            return rival
-        again = self._rival is not None and _same(rival, self._rival, 3 * SAME)
-        self._rival, self._rival_wins = rival, self._rival_wins + 1 if again else 1
-        # Period doubling grows out of a steady cut. An override to a half is there as soon as the speed is steady.
-        self._slowed_wins = self._slowed_wins + 1 if is_slowed(rival, lock.comb, heard) else 0
-        if self._slowed_wins >= max(3, self._steady_updates):
-            return rival
-        if own is None or own.evidence < max(0.2 * rival.evidence, 0):
-            far = abs(math.log(rival.spindle_hz / lock.comb.spindle_hz)) > math.log(LIKELY)
-            plain = rival.evidence > 2 * CERTAIN and not rival.troubled and not _same(rival, lock.comb, 3 * SAME)
-            odd = far or (rival.troubled and self._off_programmed(lock.comb) < 3 * SAME)
-            needed = 2 * RIVAL_WINS if odd and lock.age > 2 else 1 if plain else 3
-            own = replace(lock.comb, evidence=min(rival.evidence, LOCKED), matched=0)
-        else:
-            needed = self._wins_needed(rival, own, young=lock.age <= YOUNG_UPDATES)
-        return rival if self._rival_wins >= needed else own
-
-    def _wins_needed(self, rival: Comb, own: Comb, *, young: bool) -> float:
-        """Against a speed whose lines are still there."""
-        off_own, off_rival = self._off_programmed(own), self._off_programmed(rival)
-        outclassed = rival.evidence > 2 * max(own.evidence, CERTAIN) and not rival.troubled
-        if outclassed and rival.tooth_hz > 0.55 * own.tooth_hz and not _same(rival, own, 3 * SAME):
-            return 3
-        if min(off_own, off_rival) < 3 * SAME:
-            return 1 if off_rival < off_own else math.inf
-        # New lines between the old ones are a subharmonic of the cut, not a slower spindle.
-        if rival.tooth_hz < (0.9 / own.flutes if young and not own.troubled else 0.55) * own.tooth_hz:
-            return math.inf
-        return 2 if young and (rival.troubled or not own.troubled) else RIVAL_WINS
-
-
-def _stands(own: Comb, lock: Lock, heard: Heard) -> bool:
-    """The tooth lines that the speed was known by are still in place."""
-    present = np.rint(heard.lines.hz[own.holds(heard.lines, own.tooth_hz)] / own.tooth_hz)
-    return own.evidence > CERTAIN / 2 and len(lock.orders) >= 3 and bool(np.isin(lock.orders, present).mean() >= 0.7)
-
-
-def _leeway(comb: Comb, chattering: bool) -> float:
-    """In chatter a slightly bent speed can make a harmonic of the chatter line."""
-    return min(STEADY + 3 * comb.error, SAME) if chattering else SAME
-
-
-def _fit(heard: Heard, flutes: int, prior: FloatArray) -> Comb | None:
-    return fit_comb(heard.lines, flutes=flutes, prior=prior, resolution_hz=heard.spectrum.resolution_hz)
-
-
-def _around(hz: float, factor: float, cost: float) -> tuple[float, float, float]:
-    return hz / factor, hz * factor, cost
-
-
-def _same(one: Comb, other: Comb, within: float = SAME) -> bool:
-    return abs(one.tooth_hz / other.tooth_hz - 1) < within
 
 
 def _blend(last: Comb, fit: Comb) -> Comb:

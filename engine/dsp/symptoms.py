@@ -13,7 +13,7 @@ from engine.arrays import BoolArray
 from engine.dsp.comb import Comb
 from engine.dsp.hearing import Heard
 from engine.dsp.lines import Lines
-from engine.dsp.speed import CERTAIN
+from engine.dsp.lock import CERTAIN
 
 # Power in displacement is power in the signal over frequency to this.
 DISPLACEMENT_EXPONENT = {"accelerometer": 4, "microphone": 4, "velocity": 2, "displacement": 0, "force": 0}

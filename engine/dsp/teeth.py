@@ -6,7 +6,8 @@ from engine.dsp.comb import Comb
 from engine.dsp.engagement import Engagement
 from engine.dsp.hearing import Heard
 from engine.dsp.lines import Lines
-from engine.dsp.speed import CERTAIN, LOCKED, SpeedTracker
+from engine.dsp.lock import CERTAIN, LOCKED
+from engine.dsp.speed import SpeedTracker
 
 IDLE_ORDERS = 5  # Imbalance and misalignment show in no more spindle harmonics than this.
 MANY_LINES = 10  # An idle spindle's harmonics and the machine's tones seldom put so many on one comb.
