@@ -1,5 +1,6 @@
 """With a force channel: the wall's response at the spindle's harmonics, and from it each mode's stiffness."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -12,6 +13,7 @@ from engine.dsp.ring import Ring
 from engine.estimation.estimates import Interval, ModeEstimate
 from engine.estimation.force_fit import ForceFit, Lines, ModalFit
 from engine.estimation.force_model import ForceModel
+from engine.estimation.force_scale import Scale
 from engine.estimation.intervals import interval_around
 from engine.job import Job
 from engine.physics.cutter import Cutter
@@ -29,9 +31,7 @@ SHAPE_ERROR = 0.02  # Of the plate's shapes, as a share of the larger of the two
 PLACE_ERROR = 0.8  # Of the tool's place, as a share of its travel in half a window.
 MOST_MISFIT = 2.0
 SETTLED = 3
-MEMORY_S = 0.3  # Any longer, and the plate's error at an earlier place of the tool would be carried along.
-SHARED_ERROR = 0.9  # The share of an update's error that averaging leaves.
-WIDEST = 0.1  # A stiffness with a larger standard error is not reported.
+WIDEST = 0.08  # A stiffness with a larger standard error is not reported.
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class ForceRoute:
         self._before: tuple[int, dict[int, float]] = (0, {})  # The last update's sample, and its shapes by mode.
         # Whether the two sensors count the same direction as positive. Both are tried in turn until one has fitted.
         self._wiring, self._votes = -1, 0
-        self._scales = _Scales()
+        self._scales: dict[tuple[int, int], Scale] = defaultdict(Scale)  # By wiring and mode.
 
     @staticmethod
     def of(job: Job, *, rate_hz: float) -> "ForceRoute | None":
@@ -113,7 +113,7 @@ class ForceRoute:
         motions /= (2j * np.pi * f) ** DERIVATIVES[motion.kind]
 
         calibrated = bool(force.full_scale and motion.full_scale)
-        fit, stiffness = None, {}
+        fit, shapes = None, np.empty((3, 0))
         if cutter:
             # Force pulses are one-sided, which tells which way round the dynamometer is wired.
             swing = signals[0] - signals[0].mean()
@@ -125,11 +125,7 @@ class ForceRoute:
                 at_sensor, heard = shape_at_sensor[: len(modes)], self._earlier(at_tool, modes, ring.count, length / 2)
                 self._wiring = int(np.sign(self._votes)) if abs(self._votes) >= SETTLED else -self._wiring
                 fit = model.with_modes(modes, heard, at_sensor, self._wiring)
-                if fit.misfit < MOST_MISFIT:
-                    stiffness = self._stiffnesses(fit, modes, np.array([at_sensor, heard, at_tool]), ring.count)
-                    self._votes += self._wiring * bool(stiffness)
-                else:
-                    fit = None
+                fit, shapes = fit if fit.misfit < MOST_MISFIT else None, np.array([at_sensor, heard, at_tool])
             forces[:, measured:] = (fit or model).force[measured:]
         level = np.abs(forces).mean(axis=0)
         shown = level > EXCITED * level.max()
@@ -138,6 +134,7 @@ class ForceRoute:
         coherence = float(response.coherence.mean())
         if coherence < LEAST_COHERENCE:
             return ForceResponse(response, filled, None, coherence, False, calibrated, {})
+        stiffness = self._stiffnesses(fit, modes, shapes, ring.count) if fit else {}
         return ForceResponse(
             response, filled, fit.receptance[shown] if fit else None, coherence, True, calibrated, stiffness
         )
@@ -151,19 +148,21 @@ class ForceRoute:
         """
         at_sensor, heard, at_tool = shapes
         with np.errstate(divide="ignore", invalid="ignore"):
-            scale, sizes = fit.constants / (heard * at_sensor), np.abs(shapes)
+            measured, sizes = fit.constants / (heard * at_sensor), np.abs(shapes)
             shape_error = np.hypot(
                 SHAPE_ERROR * sizes.max(axis=0) / sizes.min(axis=0), PLACE_ERROR * (heard / at_tool - 1)
             )
-            error = np.hypot(fit.errors / fit.constants, shape_error)
-            drawn = (2 * np.pi * np.array([mode.frequency_hz.value for mode in modes]) / at_tool) ** 2
-        found = {m.number: (scale[i], error[i]) for i, m in enumerate(modes) if error[i] < WIDEST and scale[i] > 0}
-        pooled = self._scales.pooled(sample / self.rate_hz, found)
-        return {
-            mode.number: interval_around(k / pooled[mode.number][0], pooled[mode.number][1])
-            for mode, k in zip(modes, drawn, strict=True)
-            if mode.number in pooled
-        }
+            deviation = fit.errors / np.abs(heard * at_sensor)
+        found = {}
+        for i in np.flatnonzero(np.isfinite(measured + deviation + shape_error) & (deviation > 0)).tolist():
+            mode = modes[i]
+            scale = self._scales[self._wiring, mode.number]
+            error = scale.observe(sample / self.rate_hz, measured[i], deviation[i], shape_error[i])
+            if error < WIDEST:
+                drawn = (2 * np.pi * mode.frequency_hz.value / at_tool[i]) ** 2
+                found[mode.number] = interval_around(drawn / scale.value, error)
+        self._votes += self._wiring * bool(found)
+        return found
 
     def _earlier(self, at_tool: FloatArray, modes: Sequence[ModeEstimate], sample: int, lag: float) -> FloatArray:
         """The shapes at the tool `lag` samples ago, in the middle of the window. The tool has moved on since."""
@@ -173,22 +172,3 @@ class ForceRoute:
             return at_tool
         change = at_tool - [before.get(number, now) for number, now in zip(numbers, at_tool, strict=True)]
         return at_tool - change * lag / (sample - then)
-
-
-class _Scales:
-    """How much stronger each mode is than the plate says. It changes slowly, so recent updates are averaged."""
-
-    def __init__(self) -> None:
-        self._time_s = 0.0
-        self._sums: dict[int, FloatArray] = {}  # By mode: the weight, then its products with log scale and error.
-
-    def pooled(self, time_s: float, found: dict[int, tuple[float, float]]) -> dict[int, tuple[float, float]]:
-        """Takes and returns a scale and its relative error for each mode."""
-        fading = np.exp((self._time_s - time_s) / MEMORY_S)
-        self._time_s, self._sums = time_s, {number: fading * sums for number, sums in self._sums.items()}
-        result = {}
-        for number, (scale, error) in found.items():
-            sums = self._sums[number] = self._sums.get(number, 0) + np.array([1, np.log(scale), error]) / error**2
-            # Windows overlap and share the model's errors, so averaging narrows the interval only a little.
-            result[number] = np.exp(sums[1] / sums[0]), max(sums[0] ** -0.5, SHARED_ERROR * sums[2] / sums[0])
-        return result

@@ -3,10 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks.force import responses, with_dynamometer
+from benchmarks.force import monitored, responses, with_dynamometer
 from engine.dsp.ring import Ring
 from engine.estimation.force_model import ForceModel
-from engine.estimation.force_route import ForceRoute
+from engine.estimation.force_route import WIDEST, ForceRoute
+from engine.estimation.force_scale import Scale
+from engine.estimation.posterior import Posterior
 from engine.job import Job, Sensor
 from engine.physics.cutter import RUBBING_CHIP_M, Cutter
 from engine.physics.simulator import simulate
@@ -45,6 +47,12 @@ def test_stiffness_is_within_a_tenth_however_the_sensors_are_wired(cut, wiring):
     assert len(found) > 10 and np.quantile(np.abs(found), 0.9) < 0.1
 
 
+def test_the_monitor_finds_the_first_modes_stiffness_from_the_job_and_the_signal(cut):
+    rows = monitored(cut[1], Posterior.load(None, "cpu"))
+    found = [each.stiffness_n_per_m[1].value / true[0] for each, true in rows if 1 in each.stiffness_n_per_m]
+    assert len(found) > 5 and np.median(found) == pytest.approx(1, abs=0.1)
+
+
 def test_the_stiffness_is_measured_and_not_taken_from_the_plate(cut):
     scenario, recording = cut
     found = errors(scenario, replace(recording, signal=recording.signal * [0.7, 1]))
@@ -77,3 +85,10 @@ def test_without_geometry_or_calibration_there_is_a_response_and_no_stiffness(cu
 
 def test_a_job_without_a_force_sensor_has_no_route():
     assert ForceRoute.of(Job(), rate_hz=25_600) is None
+
+
+def test_measurements_too_noisy_to_report_average_to_an_unbiased_scale():
+    scale, noise = Scale(), np.random.default_rng(0).normal(0, 0.12, 400)
+    rows = [(scale.observe(0.1 * i, 1 + each, 0.12, 0.02), scale.value) for i, each in enumerate(noise)]
+    reported = [value for error, value in rows if error < WIDEST]
+    assert rows[0][0] > WIDEST and len(reported) > 300 and np.mean(reported) == pytest.approx(1, abs=0.02)
