@@ -12,8 +12,8 @@ from engine.estimation.wall_model import UNKNOWNS, USUAL_SD, WRONG_DRAWING_SD, S
 from engine.job import Mode
 
 BEAM = 6
-# Nine in ten clamped metal walls have a damping ratio between 0.25 and 5 %.
-UNKNOWN_DAMPING = (math.log(0.011), 0.9)
+# Nine in ten clamped metal walls have a damping ratio between 0.15 and 6 %.
+UNKNOWN_DAMPING = (math.log(0.0095), 1.12)
 # A tap or a typed value may be from another clamping or sensor: the deviations of its frequency and damping.
 TYPED_SD = (0.012, 0.35)
 # How many other things one expects to see per unit of log frequency.
@@ -58,7 +58,12 @@ def seat_prospects(solution: Solution, usual: FloatArray, prospects: Sequence[Pr
 
 def _either_drawing(solution: Solution, usual: FloatArray, sd: FloatArray, observed: FloatArray) -> Seating:
     right, wrong = (_search(*solution.prior(usual, spread), *observed.T) for spread in (sd, WRONG_DRAWING_SD))
-    return max(right, replace(wrong, evidence=wrong.evidence + WRONG_DRAWING), key=lambda seating: seating.evidence)
+    evidence = wrong.evidence + WRONG_DRAWING
+    if evidence < right.evidence:
+        return right
+    # The modes are somewhere: if the drawing's are not to be seen, that speaks for three others in their pattern.
+    patterned = sum(seat is not None for seat in wrong.seats) >= 3
+    return replace(wrong, evidence=evidence - min(right.evidence, 0) * patterned)
 
 
 def _search(

@@ -38,6 +38,9 @@ OPENING_S = 1.0
 NUMBERING_S = 1.5
 # With no spindle: how far a frequency may jump, and how well it is known just after.
 LONGEST_JUMP, JUMP_SD = 0.25, 0.06
+CONVINCING = 2.0
+# If the loudest mode fits nothing in the drawing and its first mode is not seen, unseen modes are this uncertain.
+CONTRADICTED_SD = 0.25
 RESEAT_EVERY_S = 0.35, 1.5  # While some mode is missing, and while none is.
 
 
@@ -168,7 +171,7 @@ class Tracker:
         self._frequency.loosen(np.maximum(JUMP_SD**2 - self._frequency.sd[: len(self._tracks)] ** 2, 0))
 
     def estimates(self) -> tuple[ModeEstimate, ...]:
-        frequency_sd, damping_sd, position = self._frequency.sd, self._damping.sd, self.tool_position
+        frequency_sd, damping_sd, position = self._frequency_sd(), self._damping.sd, self.tool_position
         shapes = self._guide.modes.at(*position) if self._guide and position else None
         estimates = [
             ModeEstimate(
@@ -184,7 +187,7 @@ class Tracker:
         return tuple(sorted(estimates, key=lambda estimate: estimate.number))
 
     def belief(self) -> Belief:
-        sd, guide = self._frequency.sd, self._guide
+        sd, guide = self._frequency_sd(), self._guide
         kept = [k for k, track in enumerate(self._tracks) if guide or self._status(track, sd[k]) != Status.LOST]
         numbers = tuple(self._tracks[k].number for k in kept)
         return Belief(
@@ -211,6 +214,7 @@ class Tracker:
         self._tracks: list[Track] = []
         self._guide: Guide | None = None
         self._numbered_s = -np.inf if known else np.inf
+        self._contradicted = False
         if self._model is None:
             for mode in known:
                 self._start(len(self._tracks), mode)
@@ -261,8 +265,10 @@ class Tracker:
         resting = guide.on_node() & np.array([track.seen_s > -np.inf and track.misses > 0 for track in self._tracks])
         seating = seat_prospects(guide.solution, self._usual, confirmed, np.c_[value, sd][: len(resting)][resting])
         seated = {k: confirmed[row] for k, row in enumerate(seating.seats) if row is not None and row < len(confirmed)}
-        if seating.evidence < 2 or not any(prospect.unclaimed for prospect in seated.values()):
+        if seating.evidence < CONVINCING or not any(prospect.unclaimed for prospect in seated.values()):
+            self._contradicted |= any(p.strength > 0.5 and p.sd < CLEAN_SD for p in unclaimed)
             return
+        self._contradicted = False
         for k, prospect in seated.items():
             if abs(prospect.log_frequency - value[k]) > 0.01 + 2 * prospect.sd:
                 self._damping.begin(k, prospect.log_damping, UNKNOWN_DAMPING[1], DAMPING_RATE_SD)
@@ -298,6 +304,11 @@ class Tracker:
         if self._cut_s < self._numbered_s:
             for number, k in enumerate(np.argsort(self._frequency.value[: len(self._tracks)]), 1):
                 self._tracks[k].number = number
+
+    def _frequency_sd(self) -> FloatArray:
+        unseen = np.array([track.seen_s == -np.inf for track in self._tracks])
+        sd = self._frequency.sd[: len(unseen)]
+        return np.hypot(sd, CONTRADICTED_SD * unseen) if self._contradicted and unseen[0] else sd
 
     def _status(self, track: Track, frequency_sd: float) -> Status:
         if self._time_s - track.seen_s < 0.99 * FRESH_S and frequency_sd < TRACKED_SD:

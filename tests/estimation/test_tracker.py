@@ -114,6 +114,12 @@ def test_a_drawing_that_is_a_fifth_wrong_is_overruled_and_pointed_out(change):
     assert feed.tracker.drawing_is_wrong
 
 
+def test_a_drawing_that_the_signal_contradicts_is_not_believed():
+    drawn = real_hz(Place(), Build(50))
+    first = Feed(JOB).keep_seeing([0.4 * drawn[0]])[0]
+    assert first.status == Status.LOST or first.frequency_hz.value == pytest.approx(0.4 * drawn[0], rel=0.01)
+
+
 def test_the_next_part_starts_from_what_this_one_taught():
     feed, build = Feed(JOB), Build(root_stiffness=20, thickness_scale=0.96)
     for step in range(60):
