@@ -206,7 +206,8 @@ class LobesPanel(QWidget):
 
     def show_update(self, update: Update) -> None:
         # In the air the speed is not measured, and the last that was is a better guess than the programmed one.
-        self._update = replace(update, spindle_rpm=update.spindle_rpm or (self._update and self._update.spindle_rpm))
+        last_rpm = self._update.spindle_rpm if self._update else None
+        self._update = replace(update, spindle_rpm=update.spindle_rpm or last_rpm)
         if update.state in (State.STABLE, State.CHATTER):
             self._calm = update if update.state == State.STABLE else None
         if self._job and update.spindle_rpm and self._job.cut.axial_depth_mm:

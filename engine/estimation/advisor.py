@@ -50,7 +50,7 @@ SMALLER_DEPTHS = np.array([0.8, 0.65, 0.5, 0.4, 0.3, 0.2])
 
 KEEP = "Keep speed"
 WAITING = Advice(Action.NONE, "No advice yet", "The wall's modes are not yet measured well enough.")
-NEAR_LIMIT = Advice(Action.KEEP, KEEP, "No chatter is foreseen, but the cut may be near its limit.")
+NEAR_LIMIT = Advice(Action.KEEP, KEEP, "The cut may be near its limit, but the lobes give no clear cause to move.")
 UNFORESEEN = "No chatter is heard. From frequencies alone, without the wall and the cut, it cannot be foreseen."
 
 Judge = Callable[[FloatArray], SpeedRisk]
@@ -120,7 +120,8 @@ class Advisor:
             return Advice(Action.NONE, "No advice yet", "The spindle speed is not known.")
         if not self._informed:
             return WAITING
-        situation = update.part, update.pass_number, update.in_cut, self._chatter and self._chatter.place
+        trouble = self._chatter and self._chatter.place, update.state == State.WARNING
+        situation = update.part, update.pass_number, update.in_cut, trouble
         time_s, before, rpm = self._made
         stale = not 0 <= update.time_s - time_s < (REFRESH_S if update.in_cut else 5 * REFRESH_S)
         belied = update.state == State.CHATTER and self._advice.action in (Action.KEEP, Action.NONE)
@@ -139,8 +140,7 @@ class Advisor:
         self._experience.note(update)
         heard, place = self._chatter, (update.part, update.pass_number)
         if update.state == State.CHATTER and self._rpm:
-            # A saved run has no belief to weigh the chatter with, and its lobes are taken as they are.
-            explained = self._experience.explains_chatter or update.belief is None
+            explained = self._experience.explains_chatter
             self._chatter, self._informed = Chatter(self._rpm, update.chatter_hz, place, update.time_s, explained), True
             if not (explained or self._is_shunned(self._rpm)):
                 self._shunned_rpm.append(self._rpm)
@@ -160,13 +160,19 @@ class Advisor:
         if (not update.in_cut and not 0 < belief.progress < 1) or not update.pass_number:
             return [Place(number, progress) for progress in PLACES]
         rest = [Place(number, progress) for progress in PLACES[1::2] if progress > belief.progress]
-        return [None, *rest, *(Place(number + 1, progress) for progress in PLACES if number < belief.passes)]
+        following = [Place(number + 1, progress) for progress in PLACES if number < belief.passes]
+        return [None, *rest, *self._alike(update, following)]
+
+    def _alike(self, update: Update, places: list[Place]) -> list[Place | None]:
+        """Those that are cut in the same direction as the pass at hand. A zigzag alternates up- and down-milling."""
+        cutter = Cutter.of(self._job, next_pass(update) - 1)
+        return [place for place in places if Cutter.of(self._job, place.pass_number - 1) == cutter]
 
     def _span(self, update: Update) -> str:
         """The places in words."""
         last = self._places(update)[-1]
         if update.belief is None or update.belief.model is None:
-            return "for the wall as it is now"
+            return "for the wall as it is now" if update.modes else "as far as the tool's own modes tell"
         if last is None or (last.pass_number == update.pass_number and update.in_cut):
             return "in the rest of this pass"
         return "in the next pass" if last.pass_number > update.pass_number else "on the next part"
@@ -184,7 +190,7 @@ class Advisor:
         Chatter must grow clearly faster ahead than there, so a model that is merely too gloomy upsets no cut.
         """
         passes = {update.pass_number - 1, update.pass_number, *(p.pass_number for p in self._places(update) if p)}
-        calm: list[Place | None] = [*self._experience.calm_places(passes), *[None] * (update.state == State.STABLE)]
+        calm = self._alike(update, self._experience.calm_places(passes)) + [None] * (update.state == State.STABLE)
         past = self._outlook(update, walls_at(update, DRAWS, calm)) if calm else None
         survived = past.growth(rpm).max(axis=0, initial=0) if past else 0
         return float(np.mean(outlook.growth(rpm).max(axis=0) > survived + TELLING_GROWTH_PER_S))
@@ -225,7 +231,7 @@ class Advisor:
             why = "A tooth harmonic is on a mode, which marks the surface."
         elif (programmed := self._job.cut.spindle_rpm) and self._may_return(update, rpm, programmed):
             return self._change(Action.SPEED, "The programmed speed should be stable from here on.", programmed)
-        elif here.anywhere <= (REMOTE if self._advice == NEAR_LIMIT else UNLIKELY):
+        elif update.state != State.WARNING and here.anywhere <= (REMOTE if self._advice == NEAR_LIMIT else UNLIKELY):
             return Advice(Action.KEEP, KEEP, f"Chatter is unlikely {span}.")
         else:
             return NEAR_LIMIT
@@ -253,7 +259,8 @@ class Advisor:
         if abs(true_rpm / rpm - 1) < DETOUR or not self._dial.allows(programmed):
             return False
         later = [number for number in (next_pass(update) + LATER_PASSES).tolist() if number <= belief.passes]
-        for places in (self._places(update), [Place(number, p) for number in later for p in (PLACES[0], PLACES[-1])]):
+        ends = [Place(number, progress) for number in later for progress in (PLACES[0], PLACES[-1])]
+        for places in (self._places(update), self._alike(update, ends)):
             if places and (outlook := self._outlook(update, walls_at(update, DRAWS, places))):
                 risk = outlook.risk(np.array([true_rpm])).at(0)
                 if max(risk.anywhere, risk.resonance) > (UNLIKELY if self._advice.rpm == programmed else REMOTE):

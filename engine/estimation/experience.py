@@ -64,7 +64,12 @@ class Experience:
     def note(self, update: Update) -> None:
         belief, stretch = update.belief, (update.part, update.pass_number)
         rpm = (update.in_cut and update.spindle_rpm) or self._rpm
-        if belief is None or not rpm or update.state == State.FAULT or update.suspended:
+        if not rpm or update.state == State.FAULT or update.suspended:
+            return
+        if belief is None:  # A saved run knows only the wall at the tool.
+            self._rpm = rpm
+            if update.state == State.CHATTER:
+                self._note_onset(update, [None])
             return
         moved = abs(self._rpm / rpm - 1) > SAME_SPEED
         if stretch != self._stretch:
@@ -78,7 +83,8 @@ class Experience:
         if update.state == State.CHATTER:
             # Chatter feeds itself well into places that would be stable, so only its onset tells anything.
             if not self._chattered:
-                self._note_onset(update, np.linspace(max(behind, 0), belief.progress, 3).tolist())
+                along = np.linspace(max(behind, 0), belief.progress, 3).tolist()
+                self._note_onset(update, [Place(update.pass_number, progress) for progress in along])
             self._judged, self._chattered = belief.progress, True
             self._calm = {place: at for place, at in self._calm.items() if place.pass_number != update.pass_number}
         elif update.state != State.WARNING:
@@ -92,8 +98,8 @@ class Experience:
         if (growth := self._growth(update, [place])) is not None:
             self._weigh((growth < UNHEARD_GROWTH_PER_S).mean(axis=1), worth)
 
-    def _note_onset(self, update: Update, along: list[float]) -> None:
-        growth = self._growth(update, [Place(update.pass_number, each) for each in along])
+    def _note_onset(self, update: Update, places: list[Place | None]) -> None:
+        growth = self._growth(update, places)
         known_hz = [mode.frequency_hz.value for mode in update.modes] + [m.frequency_hz for m in self._job.tool.mode]
         hz, tooth_hz = update.chatter_hz, self._rpm / 60 * (self._job.tool.flutes or 1)
         self.explains_chatter = False

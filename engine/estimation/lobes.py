@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 DRAWS = 32
 DEPTHS = 24
+# Growth is smooth in depth, so it is worked out at these rows of a map and interpolated between them.
+SOLVED_ROWS = (0, 1, 2, 4, 6, 8, 10, 12, 14, 17, 20, 23)
 # Standard deviations of logarithms.
 HANDBOOK_FORCE_SPREAD = 0.3
 TYPED_FORCE_SPREAD = 0.08
@@ -174,4 +176,6 @@ def chatter_map(
     if cutter.contact_share(deepest_mm / 1e3) > 4 * cutter.flutes:
         raise WallwatchError(f"At {deepest_mm:g} mm the helix winds round the tool many times. Give a smaller depth.")
     grid, depth_mm = np.linspace(lowest, highest, speeds), np.arange(1, DEPTHS + 1) * deepest_mm / DEPTHS
-    return Lobes(grid, depth_mm, (growth_rate(cutter, dynamics, grid, depth_mm / 1e3) > 0).mean(axis=0))
+    solved = growth_rate(cutter, dynamics, grid, depth_mm[list(SOLVED_ROWS)] / 1e3)
+    spread = np.array([np.interp(np.arange(DEPTHS), SOLVED_ROWS, row) for row in np.eye(len(SOLVED_ROWS))])
+    return Lobes(grid, depth_mm, (solved @ spread > 0).mean(axis=0))

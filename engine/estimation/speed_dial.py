@@ -79,7 +79,8 @@ class SpeedDial:
         digits, programmed = -math.floor(math.log10(COARSEST_ROUNDING * high)), self._programmed or 0.0
         rounded = np.round(settings.ravel(), digits)
         percents = [
-            self.percent(each) or self.percent(other) for each, other in zip(settings.flat, rounded, strict=True)
+            self.percent(each) or self.percent(other)
+            for each, other in zip(settings.ravel().tolist(), rounded.tolist(), strict=True)
         ]
         stepped = np.array([round((percent or 0) * programmed / 100, 6) for percent in percents])
         return np.unique(np.clip(np.where(stepped > 0, stepped, rounded), low, high))

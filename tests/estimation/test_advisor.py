@@ -154,7 +154,10 @@ def test_the_reason_names_the_stretch_that_was_judged():
         "in the rest of this pass": update_of(job, pass_number=2),
         "on the next part": update_of(job, State.AIR, pass_number=2, progress=1),
         "as it is now": update_of(job, belief=None),
+        "near its limit": update_of(job, State.WARNING),
     }
+    zigzag = with_cut(job, path="zigzag")
+    assert "in the rest of this pass" in Advisor(zigzag).advise(update_of(zigzag)).reason
     assert all(span in Advisor(job).advise(update).reason for span, update in spans.items())
 
 

@@ -23,16 +23,16 @@ def points(marks):
 
 
 def test_the_map_shows_the_lobe_the_present_point_and_the_advised_one(panel, qtbot):
-    job = one_mode_job(15000)
+    job = one_mode_job(15000, 2)
     panel.set_job(job)
     panel.show_update(update_of(job, State.CHATTER))
     panel.show_advice(Advice(Action.DEPTH, "", "", rpm=13500, depth_mm=0.5))
     qtbot.waitUntil(lambda: panel.map.currentIndex() == 1, timeout=PATIENCE_MS)
     rpm, limit_mm = panel.map.even.getData()
-    assert (rpm[0], rpm[-1]) == (12000, 18000) and limit_mm[rpm.searchsorted(15000)] < 1 < limit_mm[
+    assert (rpm[0], rpm[-1]) == (12000, 18000) and limit_mm[rpm.searchsorted(15000)] < 2 < limit_mm[
         rpm.searchsorted(13500)
     ]
-    assert points(panel.map.now) == [(15000, 1)] and points(panel.map.advised) == [(13500, 0.5)]
+    assert points(panel.map.now) == [(15000, 2)] and points(panel.map.advised) == [(13500, 0.5)]
     panel.show_advice(Advice(Action.NO_STABLE_SPEED, "", "", rpm=13500))
     assert points(panel.map.advised) == []
 

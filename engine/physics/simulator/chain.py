@@ -64,6 +64,8 @@ class Recursive:
 
 
 class Decimator:
+    _past: FloatArray
+
     def __init__(self, converter: Converter, oversampling: int) -> None:
         design = _converter_filter(converter.filter, converter.order, converter.cutoff, oversampling)
         self._analogue = None if converter.filter == "fir" else Recursive(design)
@@ -84,7 +86,7 @@ class Echo:
         # The tail builds up as reflections multiply, then decays.
         span_s = max(room.reverberation_s, 1e-6)
         tail = rng.standard_normal(len(time_s)) * 1e-3 ** (time_s / span_s) * np.minimum(time_s / (0.03 * span_s), 1)
-        self._response = tail * room.tail_gain / max(np.linalg.norm(tail), 1e-30)
+        self._response = tail * room.tail_gain / max(float(np.linalg.norm(tail)), 1e-30)
         for delay_s, gain in ((0.0, 1.0), *room.echoes):
             self._response[round(delay_s * rate_hz)] += gain
         self._ringing = np.zeros(len(time_s) - 1)
@@ -164,7 +166,7 @@ class Noise:
         self._phases = [rng.uniform(0, 1, len(c.tones) + len(c.spindle_tones) + 1) for c in channels]
         self._pole = math.exp(-math.tau * RUMBLE_HZ / scenario.rate_hz)
         self._rumble = [np.zeros(1) for _ in channels]
-        self._background = backgrounds[rng.integers(len(backgrounds))] if backgrounds else None
+        self._background = backgrounds[int(rng.integers(len(backgrounds)))] if backgrounds else None
 
     def __call__(self, turns: FloatArray) -> FloatArray:
         rng, rate_hz, count = self._rng, self._scenario.rate_hz, len(turns)
@@ -179,7 +181,9 @@ class Noise:
                     [scale], [1, -self._pole], rng.standard_normal(count), zi=self._rumble[i]
                 )
                 noise[i] += rumble
-            lines = [(hz * time_s, level) for hz, level in (*channel.tones, (DRIFT_HZ, channel.drift)) if level]
+            lines: list[tuple[FloatArray, float]] = [
+                (hz * time_s, level) for hz, level in (*channel.tones, (DRIFT_HZ, channel.drift)) if level
+            ]
             if turns[-1] > turns[0]:
                 lines += [(order * turns, level) for order, level in enumerate(channel.spindle_tones, 1)]
             for (cycles, level), phase in zip(lines, self._phases[i], strict=False):

@@ -44,7 +44,7 @@ class Draws:
         return math.exp(self.rng.triangular(low, np.clip(math.log(usual), low, high), high))
 
     def pick(self, options: Sequence[T]) -> T:
-        return options[self.rng.integers(len(options))]
+        return options[int(self.rng.integers(len(options)))]
 
     def chance(self, share: float) -> bool:
         return self.rng.random() < share

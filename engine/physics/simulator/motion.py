@@ -27,7 +27,8 @@ class Wander:
     """The slow, small unsteadiness of a spindle, as a factor on its speed."""
 
     def __init__(self, size: float, rng: np.random.Generator, tones: int = 6) -> None:
-        self._omega = math.tau * np.exp(rng.uniform(*np.log(WANDER_HZ), tones))
+        low, high = np.log(WANDER_HZ)
+        self._omega = math.tau * np.exp(rng.uniform(low, high, tones))
         self._phase = rng.uniform(0, math.tau, tones)
         self._size = size * math.sqrt(2 / tones)
 

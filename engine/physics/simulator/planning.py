@@ -52,7 +52,9 @@ def plan_cut(scenario: Scenario, draws: Draws) -> Scenario:
     # The fixture's modes are too weak to matter and too many to be cheap.
     strong = np.sort(np.argsort(-dynamics.peak_compliance.max(axis=0))[:4])
     dynamics = Dynamics(
-        *(values[:, strong] for values in (dynamics.frequency_hz, dynamics.damping_ratio, dynamics.shape)),
+        dynamics.frequency_hz[:, strong],
+        dynamics.damping_ratio[:, strong],
+        dynamics.shape[:, strong],
         along_feed=tuple(dynamics.along_feed[i] for i in strong),
         force_scale=1.0 if Trait.CHATTER in traits else DEPTH_MARGIN,
     )
