@@ -1,6 +1,6 @@
 """Finds the stretches in which the wall rings freely: between tooth contacts, and after a tap or an exit."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -29,9 +29,6 @@ class Flights:
     starts: IntArray  # (flights,)
     contrast: float  # How much less predictable the contacts are than the flights, as a power ratio.
     quiet_share: float  # The share of time as predictable as the flights; small if the wall is never left alone.
-
-    def trimmed(self, head: int, tail: int) -> "Flights":
-        return replace(self, samples=self.samples[:, head : self.samples.shape[1] - tail], starts=self.starts + head)
 
 
 def tooth_flights(signals: FloatArray, *, period: float) -> Flights | None:

@@ -32,7 +32,8 @@ class Guide:
         self.model, self._frequency, self._shapes = model, frequency, shapes
         self.solution = model.solve(frequency.mean[:UNKNOWNS], Place())
         self.located = True
-        self._place, self._slid = Place(), np.zeros(model.count)  # Now, and the change since the solution's place.
+        self._place = Place()
+        self._slid: FloatArray = np.zeros(model.count)  # The change since the solution's place.
         self._pace, self._holds, self._strayed = 0.0, 0, False
         self._largest = np.ones(model.count)
 

@@ -52,13 +52,11 @@ class Prospects:
             near = [p for p in self._all if abs(p.log_frequency - log_frequency) < STEP + 2 * np.hypot(p.sd, sd)]
             if near and all(p.fresh for p in near) and min(p.sd for p in near) + sd > STEP / 4:
                 continue
-            prospect = min(
-                (p for p in near if not p.fresh), key=lambda p: abs(p.log_frequency - log_frequency), default=None
-            )
-            if prospect is None:
-                self._all.append(
-                    prospect := Prospect(log_frequency, sd, log_damping, strength[row], claimed=claimed[row])
-                )
+            if free := [p for p in near if not p.fresh]:
+                prospect = min(free, key=lambda p: abs(p.log_frequency - log_frequency))
+            else:
+                prospect = Prospect(log_frequency, sd, log_damping, strength[row], claimed=claimed[row])
+                self._all.append(prospect)
             share = max(0.3, 1 / (1 + (sd / STEP) ** 2))
             prospect.log_frequency += share * (log_frequency - prospect.log_frequency)
             prospect.sd += share * (sd - prospect.sd)

@@ -9,7 +9,7 @@ from engine.arrays import FloatArray
 from engine.dsp.bands import Band, plan_bands
 from engine.estimation.load import Load
 from engine.estimation.posterior import encode
-from engine.estimation.summary import SUMMARY_SIZE, Window, listening_columns, summarise
+from engine.estimation.summary import Summary, Window, listening_columns, summarise
 from engine.physics.simulator import FAMILIES, Background, Excerpt, Ranges, Scenario, excerpt, random_scenario
 
 WINDOWS_PER_CUT = 2
@@ -41,7 +41,8 @@ def simulate_examples(
     rng = np.random.default_rng(seed)
     backgrounds = [Background(*recording) for recording in background]
     families = [name for name in FAMILIES for _ in range(1 + EXTRA_WEIGHTS.get(name, 0))]
-    parts = [(np.zeros((0, 2)), np.zeros((0, SUMMARY_SIZE), np.float32), np.zeros((0, 4)), np.zeros(0, str))]
+    nothing = Summary.empty()
+    parts: list[tuple[np.ndarray, ...]] = [(np.zeros((0, 2)), nothing.y, nothing.reference, np.zeros(0, str))]
     for _ in range(cuts):
         named = ranges == Ranges() and rng.random() < FAMILY_SHARE
         scenario = random_scenario(rng, ranges, family=families[rng.integers(len(families))] if named else None)
