@@ -27,6 +27,9 @@ LESSON_REUSE = 8
 LESSON_DRAWS = 8
 LESSON_BATCH = 128
 DISTIL_RATE = 0.025
+# A model that is adapted has seen far more examples than it gets now. At the full rates it would forget them.
+ADAPTING_RATE_SHARE = 0.07
+ADAPTING_DISTIL_RATE = 0.008
 CHUNK = 512
 
 
@@ -50,6 +53,8 @@ class Trainer:
         """The averaged weights at their lowest validation bound. The head is distilled into this network."""
         self._x0, self._y = training[0][:, None], network.normalise(training[1])
         self._validation = validation[0][:, None], network.normalise(validation[1])
+        self._rate = settings.learning_rate * (ADAPTING_RATE_SHARE if adapting else 1)
+        self._distil_rate = ADAPTING_DISTIL_RATE if adapting else DISTIL_RATE
         self._schedule = network.schedule()
         self._generator = torch.Generator(network.device)
         self._bfloat16 = has_fast_bfloat16(network.device)
@@ -63,6 +68,8 @@ class Trainer:
         self._order = (-1, torch.empty(0))
         self._step = torch.zeros((), dtype=torch.int64)
         self._best_bound = torch.tensor(torch.inf)
+        if adapting:  # If no step improves on the model that it began with, that one is kept.
+            self.validate()
 
     @property
     def step(self) -> int:
@@ -124,9 +131,7 @@ class Trainer:
                 draws=NOISE_DRAWS,
                 generator=self._generator,
             )
-        self._optimiser.descend(
-            loss, rate=settings.learning_rate * rate_factor(step, settings.steps, FINAL_RATE_SHARE), step=step
-        )
+        self._optimiser.descend(loss, rate=self._rate * rate_factor(step, settings.steps, FINAL_RATE_SHARE), step=step)
         if step % AVERAGE_EVERY == 0:
             weight = min(1.0, AVERAGE_EVERY / (AVERAGE_SPAN * (step + 1)))
             for average, current in zip(self._average.parameters(), self._network.parameters(), strict=True):
@@ -144,7 +149,7 @@ class Trainer:
             # An absolute error picks one of two peaks, where a squared error would land between them.
             loss = functional.smooth_l1_loss(self.best.distilled(noise, context), target, beta=0.05)
         self._student_optimiser.descend(
-            loss, rate=DISTIL_RATE * rate_factor(step, self.settings.distil_steps), step=step
+            loss, rate=self._distil_rate * rate_factor(step, self.settings.distil_steps), step=step
         )
         return loss
 

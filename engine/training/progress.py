@@ -9,7 +9,7 @@ from engine.diffusion.settings import Settings
 from engine.training.recipe import Recipe
 
 # Measured on one core of an AMD EPYC (Zen 5). They give the first guess at a stage, until its own pace is known.
-CUT_S = 0.04
+CUT_S = 0.05
 EXAMPLE_S = 5e-6
 EXAMPLE_WEIGHT_S = 5e-11
 DISTIL_STEP_S = 0.006

@@ -83,13 +83,13 @@ PRESETS: Mapping[str, Preset] = {
         "This job, quick",
         "Adapts the shipped model to the wall, tool, speed and sensors of the current job.",
         fitted_to_job=True,
-        recipe=Recipe(base=SHIPPED, cuts=600, test_cuts=100, settings=Settings(steps=500, distil_steps=400)),
+        recipe=Recipe(base=SHIPPED, cuts=2000, test_cuts=200, settings=Settings(steps=300, distil_steps=400)),
     ),
     "job-thorough": Preset(
         "This job, thorough",
         "The same with ten times the cuts, for a part that you will make for a long time.",
         fitted_to_job=True,
-        recipe=Recipe(base=SHIPPED, cuts=6000, test_cuts=400, settings=Settings(steps=4000)),
+        recipe=Recipe(base=SHIPPED, cuts=20_000, test_cuts=600, settings=Settings(steps=2500)),
     ),
     "general": Preset(
         "General",

@@ -58,6 +58,13 @@ def test_training_from_a_model_improves_on_it_and_leaves_it_alone():
         fit(*EXAMPLES, TINY.model_copy(update={"architecture": Architecture()}), base=base)
 
 
+def test_training_that_only_harms_a_model_keeps_its_encoder():
+    x0, y = EXAMPLES
+    misleading = np.where(fitting._validation_rows(len(y))[:, None], x0, x0 + 3)
+    adapted = fit(misleading, y, TINY, base=tiny_model(), compute="cpu")
+    assert adapted.network.stem.weight.equal(tiny_model().network.stem.weight)
+
+
 def test_training_works_without_bfloat16_and_with_a_constant_feature(monkeypatch):
     monkeypatch.setattr("engine.diffusion.trainer.has_fast_bfloat16", lambda device: False)
     x0, y = EXAMPLES
