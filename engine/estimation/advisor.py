@@ -133,7 +133,7 @@ class Advisor:
     def _note(self, update: Update) -> None:
         if update.spindle_rpm and update.in_cut:
             before, self._rpm = self._rpm, update.spindle_rpm
-            self._dial.calibrate(self._rpm)
+            self._dial.calibrate(self._rpm, self._advice.rpm)
             if before and abs(before / self._rpm - 1) > CHATTER_SPAN:
                 self._diverted = self._advice.rpm is not None and abs(self._advice.rpm / self._rpm - 1) < DETOUR
         self._informed = self._informed or is_measured(update)

@@ -33,12 +33,16 @@ class SpeedDial:
         self._first_rpm: float | None = None
         self.scale = 1.0  # The true speed over the set one.
 
-    def calibrate(self, measured_rpm: float) -> None:
-        """The first speed that is measured shows the spindle's own error, or stands in for a programmed speed."""
+    def calibrate(self, measured_rpm: float, advised_rpm: float | None = None) -> None:
+        """The first speed that is measured shows the spindle's own error, or stands in for a programmed speed.
+
+        It was set to the programmed speed or the advised one or, if it is near neither, to an override step.
+        """
         if self._programmed and self._first_rpm is None:
-            share = measured_rpm / self._programmed
-            scale = share / max(self._nearest_step(share), self._step)
-            self.scale = scale if abs(scale - 1) < SPINDLE_ERROR else 1.0
+            meant = min(self._programmed, advised_rpm or self._programmed, key=lambda rpm: abs(rpm - measured_rpm))
+            step = self._programmed * max(self._nearest_step(measured_rpm / self._programmed), self._step)
+            scales = measured_rpm / meant, measured_rpm / step
+            self.scale = next((scale for scale in scales if abs(scale - 1) < SPINDLE_ERROR), 1.0)
         self._first_rpm = self._first_rpm or measured_rpm
 
     def _nearest_step(self, share: float) -> float:

@@ -177,11 +177,12 @@ def test_without_grounds_there_is_no_advice_but_the_cause(job, fields, cause):
     assert advice.action == Action.NONE and advice.rpm is None and cause in advice.reason
 
 
-def test_the_spindles_own_error_is_learnt_from_any_override_step():
+@pytest.mark.parametrize(("setting", "advised"), [(11000, None), (11000, 8700), (11080, 11080), (10000, 9900)])
+def test_the_spindles_own_error_is_learnt_at_an_override_step_or_the_advised_speed(setting, advised):
     dial = SpeedDial(one_mode_job(10000))
-    dial.calibrate(11000 * 0.995)
+    dial.calibrate(setting * 0.996, advised)
     dial.calibrate(9000)
-    assert dial.scale == pytest.approx(0.995)
+    assert dial.scale == pytest.approx(0.996)
 
 
 def test_without_a_programmed_speed_the_range_does_not_wander_with_the_advice():
