@@ -52,7 +52,7 @@ class Engagement:
     @property
     def fading(self) -> bool:
         """The vibration is dying away, as when the tool leaves."""
-        return bool(np.median((self.envelope.level(self._span_s) / self._cut)[self._cut_bands()]) < 0.4)
+        return self._of_cut(self.envelope.level(self._span_s))[1] < 0.4
 
     @property
     def ringing(self) -> bool:
@@ -82,7 +82,7 @@ class Engagement:
     @property
     def _rubbing(self) -> bool:
         recent = self._since_exit_s < RUBBING_S and self.rise < 10 * CLEAR
-        return recent and bool(np.all((self._level / self._cut)[self._cut_bands()] < RUBBING))
+        return recent and self._of_cut(self._level)[-1] < RUBBING
 
     @property
     def _since_exit_s(self) -> float:
@@ -131,6 +131,10 @@ class Engagement:
         contrast = self._cut / self._air if self.air_is_known else self._cut
         return np.argsort(np.where(self._live & ~np.isnan(contrast), contrast, 0))[-3:]
 
+    def _of_cut(self, level: FloatArray) -> list[float]:
+        """A level over the cut's in those bands, lowest first."""
+        return sorted((level / self._cut)[self._cut_bands()].tolist())
+
     def _fell(self, chattering: bool) -> bool:
         span = self.envelope.count(self._span_s)
         frames = self.envelope.frames.last(span + self.envelope.count(self._step_s))
@@ -147,7 +151,7 @@ class Engagement:
         return not chattering and bool(np.any((fall[1] < 2 * FALLEN) & (fall[BANDS // 2 - 1] < 0.1)))
 
     def _quieter(self) -> bool:
-        fallen = np.median((self._level / self._cut)[self._cut_bands()]) < 0.5
+        fallen = self._of_cut(self._level)[1] < 0.5
         if self.air_is_known and self.rise > CLEAR and self.toothless_s < 1 and not self.ringing:
             return False  # Far above air: the speed is changing, which hides the teeth.
         return bool(fallen or self.toothless_s > (TOOTHLESS_S if self.loud else 1))

@@ -48,16 +48,16 @@ def with_teeth_placed(comb: Comb, heard: Heard, programmed_hz: float | None) -> 
     def oddness(hz: float) -> float:
         return abs(math.log(hz / programmed_hz)) / 2 if programmed_hz else math.log(hz / USUAL_HZ) ** 2 / 4
 
-    steps = [step for step in range(2, comb.flutes + 1) if comb.flutes % step == 0]
+    # Twice the flutes, for a cut that repeats every other turn, is the rarer case.
+    steps = {step: 0.0 for step in range(2, comb.flutes + 1) if comb.flutes % step == 0} | {2 * comb.flutes: 1.0}
     slower_hz = comb.spindle_hz / comb.flutes
     mark = accent(heard, comb.spindle_hz, comb.flutes) + oddness(slower_hz) - oddness(comb.spindle_hz)
     if mark < ACCENTED / 2 and _runout_shows(comb, heard):
         comb = replace(comb, spindle_hz=slower_hz)
     for _ in range(2):  # Teeth pitched in pairs stand out in two stages.
         hz = comb.spindle_hz
-        mark, step = max(
-            (np.nan_to_num(accent(heard, comb.tooth_hz, n) + oddness(hz) - oddness(n * hz)), n) for n in steps
-        )
+        marks = {n: accent(heard, comb.tooth_hz, n) - oddness(n * hz) - cost for n, cost in steps.items()}
+        mark, step = max((np.nan_to_num(mark + oddness(hz)), n) for n, mark in marks.items())
         if mark < ACCENTED or (programmed_hz and oddness(step * hz) > oddness(hz)):
             break
         comb = replace(comb, spindle_hz=step * hz)

@@ -5,6 +5,7 @@ Chatter puts a line between them. It also changes the chip from tooth to tooth, 
 tooth harmonic, whatever the sensor and the structure do to the spectrum's shape.
 """
 
+import statistics
 from dataclasses import dataclass
 
 import numpy as np
@@ -64,7 +65,7 @@ def find_suspect(heard: Heard, comb: Comb) -> Suspect | None:
     steady = np.flatnonzero(clear if comb.troubled else clear[:STEADY_ORDERS])
     if comb.sidebands >= MIN_SIDEBANDS and len(steady) >= 4:
         shares = np.bincount(orders, lines.power * off)[steady] / np.bincount(orders, lines.power)[steady]
-        modulation = float(np.median(shares))
+        modulation = statistics.median(shares.tolist())
 
     signal_share = lines.power / heard.spectrum.band_power(min(comb.tooth_hz, lines.hz[off][0]) / 2)
     beside = np.abs(lines.hz - orders * comb.tooth_hz) < np.minimum(BESIDE_TOOTH * lines.hz, 0.1 * comb.tooth_hz)
@@ -98,7 +99,7 @@ def find_imbalance(heard: Heard, comb: Comb) -> Imbalance | None:
     if len(orders) < 3:
         return None
     power = heard.spectrum.at((orders[:, None] + np.arange(comb.flutes + 1) / comb.flutes) * comb.tooth_hz)
-    ratio = float(np.median(power[:, 1:-1].sum(axis=1) / np.sqrt(power[:, 0] * power[:, -1])))
+    ratio = statistics.median((power[:, 1:-1].sum(axis=1) / np.sqrt(power[:, 0] * power[:, -1])).tolist())
     displacement = lines.power / lines.hz ** DISPLACEMENT_EXPONENT[heard.ear.kind]
     best = int(np.argmax(displacement * ~teeth))
     return Imbalance(ratio, float(lines.hz[best]), comb.tooth_hz)
