@@ -144,9 +144,7 @@ def _install_libraries(system: System, site: Path, options: argparse.Namespace) 
     (pin,) = next(requirement.specifier for requirement in asked if requirement.name == "torch")
     torch = "torch" + (system.cuda_torch if options.cuda else system.cpu_torch).format(pin.version)
     if not options.torch_index and "+" in torch:
-        print(
-            f"PyPI does not have {torch}. If pip cannot find it, pass --torch-index. See docs/install.md.", flush=True
-        )
+        print(f"Fetching {torch}. If pip does not find it, pass --torch-index.", flush=True)
     _pip_install(system, site, torch, *(("--index-url", options.torch_index) if options.torch_index else ()))
     while missing := unmet(asked, site, system):
         _pip_install(system, site, *missing)
