@@ -31,9 +31,9 @@ def assess(
     ring, conditions, seconds = Ring(front.history_samples, signal.shape[1]), [], []
     while (due := round((len(conditions) + 1) * UPDATE_INTERVAL_S * rate_hz)) <= len(signal):
         ring.write(signal[ring.count : due])
-        began = time.perf_counter()
+        began = time.process_time()
         conditions.append(front.assess(ring))
-        seconds.append(time.perf_counter() - began)
+        seconds.append(time.process_time() - began)
     return conditions, seconds
 
 

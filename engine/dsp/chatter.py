@@ -30,6 +30,7 @@ class Scene:
     speed_is_sure: bool
     entering: bool  # The wall still rings from the entry.
     fading: bool  # The level falls, as at the exit.
+    clean: bool  # Many lines are heard, and all are harmonics.
     surging_hz: float | None  # The loudest line, if the level keeps swelling and collapsing.
 
 
@@ -55,8 +56,8 @@ class ChatterAlarm:
             state, hz, cause = State.CHATTER, imbalance.hz, "makes teeth skip the cut"
         if scene.surging_hz and state is not State.CHATTER:
             state, hz, cause = State.CHATTER, scene.surging_hz, "swells and collapses again and again"
-        # While the speed is in doubt, finding no suspect says little.
-        self._calm_s += step_s if scene.speed_is_sure or scene.fading else step_s / 3
+        # While the speed is in doubt, finding no suspect says little. In a clean spectrum it says much.
+        self._calm_s += step_s * (1.5 if scene.clean else 1 if scene.speed_is_sure or scene.fading else 1 / 3)
         easing = state is State.STABLE or (state is State.WARNING and self.state is State.CHATTER)
         if not easing or self._calm_s > RELEASE_S:
             self.state, self.hz, self._calm_s = state, None if state is State.STABLE else hz, 0.0

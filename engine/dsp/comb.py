@@ -102,7 +102,7 @@ def _search(
             for row in range(len(prior)):
                 if prior[row, 0] <= speed <= prior[row, 1] and score > cheapest_score[row]:
                     cheapest[row], cheapest_score[row] = speed, score
-            slot = np.argmin(scores)
+            slot = int(np.argmin(scores))
             for other in range(SHORTLIST):
                 if abs(speeds[other] - speed) < 0.2 * speed / order:
                     slot = other
@@ -229,6 +229,6 @@ def _mixing(shares: FloatArray, on_tooth: FloatArray, flutes: int) -> float:
             score += shares[family] * np.log(shares[family] / shares.sum())
     for others, teeth in on_tooth:
         if others > 0:
-            share = max(teeth / (teeth + others), 1 / flutes, MIN_TOOTH_SHARE)
+            share = max(float(teeth / (teeth + others)), 1 / flutes, MIN_TOOTH_SHARE)
             score += teeth * np.log(share) + others * np.log((1 - share) * flutes / (flutes - 1)) - FAMILY_COST / 2
     return score

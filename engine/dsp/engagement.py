@@ -6,7 +6,7 @@ is quick enough for a short gap between passes; where air is nearly as loud as t
 
 import numpy as np
 
-from engine.arrays import BoolArray, FloatArray
+from engine.arrays import BoolArray, FloatArray, IntArray
 from engine.dsp.envelope import BANDS, Envelope, running_mean
 
 HISTORY_S = 3.0
@@ -16,6 +16,7 @@ FALLEN = 0.01  # Nor does a node take every band down to this within half a seco
 SETTLE_S = 0.15  # After an exit the wall rings for about this long.
 RINGING_S = 1.0  # And a large, lightly damped one for this long.
 SURGE, SURGE_S = 6.0, 1.6  # A stable cut does not swing by this much three times in so long.
+LAST_SWING_S = 0.35  # Without a swing for this long, the surging is over.
 NEW_AIR_S = 1.5  # A louder, even sound without teeth that lasts this long is the new air, as with coolant.
 NEW_TONE_S = 15.0  # A loud tone may be chatter that hides the teeth, and is given longer.
 RING_DOWN_S = 0.25  # A level that has kept falling for this long is a wall that rings on its own.
@@ -63,14 +64,15 @@ class Engagement:
         """The level has fallen, risen and fallen again, or the reverse. Chatter right beside a harmonic beats so."""
         _, level = self._course(max(self.entry_sample or 0, self.envelope.samples - round(SURGE_S * self._rate_hz)))
         span = self.envelope.count(self._span_s)
+        stride, since = max(span // 2, 1), 0
         swings, rising, low, high = 0, None, np.inf, 0.0
-        for value in running_mean(level, min(span, len(level)))[span :: max(span // 2, 1)].tolist():
-            low, high = min(low, value), max(high, value)
+        for value in running_mean(level, min(span, len(level)))[span::stride].tolist():
+            low, high, since = min(low, value), max(high, value), since + stride
             if (value > SURGE * low and rising is not True) or (high > SURGE * value and rising is not False):
-                swings, rising, low, high = swings + 1, value > SURGE * low, value, value
+                swings, rising, low, high, since = swings + 1, value > SURGE * low, value, value, 0
             elif rising is not None:
                 low, high = (high, high) if rising else (low, low)
-        return swings >= 3
+        return swings >= 3 and since < self.envelope.count(LAST_SWING_S)
 
     @property
     def _dying(self) -> bool:
@@ -126,7 +128,7 @@ class Engagement:
         """The wall no longer rings from the last cut."""
         return self._since_exit_s > SETTLE_S and not (self._since_exit_s < RINGING_S and self.loud)
 
-    def _cut_bands(self) -> FloatArray:
+    def _cut_bands(self) -> IntArray:
         """The three bands that show the cut best."""
         contrast = self._cut / self._air if self.air_is_known else self._cut
         return np.argsort(np.where(self._live & ~np.isnan(contrast), contrast, 0))[-3:]

@@ -163,6 +163,7 @@ class FrontEnd:
             speed_is_sure=speed.seen and speed.steady and not engagement.faint,
             entering=self._samples - (engagement.entry_sample or 0) < 1.5 * self._window(speed.spindle_hz),
             fading=engagement.fading,
+            clean=speed.steady and speed.comb.evidence > 3 * CERTAIN and not speed.comb.sidebands,
             surging_hz=float(best.lines.hz[best.lines.power.argmax()]) if surging else None,
         )
         suspect = max(filter(None, found), key=lambda each: each.severity, default=None)

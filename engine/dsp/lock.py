@@ -64,7 +64,7 @@ class Contest:
             far = abs(math.log(rival.spindle_hz / lock.comb.spindle_hz)) > math.log(LIKELY)
             plain = rival.evidence > 2 * CERTAIN and not rival.troubled and not same(rival, lock.comb, 3 * SAME)
             odd = far or (rival.troubled and off_programmed(lock.comb, self._programmed_hz) < 3 * SAME)
-            needed = 2 * RIVAL_WINS if odd and lock.age > 2 else 1 if plain else 3
+            needed: float = 2 * RIVAL_WINS if odd and lock.age > 2 else 1 if plain else 3
             own = replace(lock.comb, evidence=min(rival.evidence, LOCKED), matched=0)
         else:
             needed = self._wins_needed(rival, own, young=lock.age <= YOUNG_UPDATES)
