@@ -39,8 +39,8 @@ from engine.training.progress import training_step_s
 MODES, DRAWS, MARK_DRAWS = 3, 256, 99
 TIME_COLUMN = f"{MODES} x {DRAWS} draws, ms"
 TIMING_S = 2.0
-# Of our training time, the rest goes to the distilled head.
-TRAINING_SHARE = 0.8
+# Of our training time. The rest goes to validation and the distilled head.
+TRAINING_SHARE = 0.6
 
 Draw = Callable[[FloatArray, int], FloatArray]
 

@@ -34,10 +34,19 @@ class Report:
         if self.shipped:
             changes = (_change(key, overall.scores[key], self.shipped.overall.scores[key]) for key in QUANTITIES)
             sentences.append(f"Beside the shipped model, {' and '.join(changes)}.")
+            sentences.append(self._recommendation(self.shipped))
         for who, marks in (("This model", self.model), ("The shipped model", self.shipped)):
             if marks and marks.unfamiliar > 0.05:
                 sentences.append(f"{who} finds {100 * marks.unfamiliar:.0f} % of them unlike its training.")
         return " ".join(sentences)
+
+    def _recommendation(self, shipped: Calibration) -> str:
+        ratios = [_ratio(self.model.overall.scores[key], shipped.overall.scores[key]) for key in QUANTITIES]
+        if shipped.problems and not self.model.problems:
+            return "Use this one: the shipped model's intervals are not reliable on these cuts."
+        if self.model.problems or max(ratios) > SAME_WITHIN:
+            return "Keep the shipped model, or train on more cuts."
+        return "Use this one for such cuts." if min(ratios) < 1 / SAME_WITHIN else "Either will do."
 
     def regime_table(self) -> Table:
         shipped = {group.name: group for group in self.shipped.groups} if self.shipped else {}
@@ -113,8 +122,12 @@ def _coverage_at(level: float) -> Callable[[Score], str]:
 _coverage_text = _coverage_at(0.9)
 
 
+def _ratio(own: Score, shipped: Score) -> float:
+    return max(own.median_error, 1e-12) / max(shipped.median_error, 1e-12)
+
+
 def _change(quantity: str, own: Score, shipped: Score) -> str:
-    ratio = max(own.median_error, 1e-12) / max(shipped.median_error, 1e-12)
+    ratio = _ratio(own, shipped)
     if ratio > SAME_WITHIN:
         return f"its {quantity} error is {ratio:.1f} times as large"
     if ratio < 1 / SAME_WITHIN:

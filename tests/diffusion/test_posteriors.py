@@ -11,25 +11,24 @@ from engine.diffusion.settings import Architecture, Settings
 from tests.diffusion import problems
 
 
-def trained(examples, *, prediction="noise", schedule="cosine", loss="simple", steps=700, distil_steps):
+def trained(examples, *, prediction="noise", schedule="cosine", **changes):
     architecture = Architecture(width=32, depth=2, prediction=prediction, schedule=schedule)
     settings = Settings(
         architecture=architecture,
-        loss=loss,
-        steps=steps,
-        distil_steps=distil_steps,
+        steps=700,
         batch=256,
         weight_decay=0.05,
         dropout=0,
+        **changes,
     )
     return Sampler(fit(*examples(40_000, 0), settings, compute="cpu"), "cpu")
 
 
 @pytest.fixture(scope="module")
 def gaussian():
-    # The narrowest posteriors need their location to a hundredth of the range, which takes more steps.
-    options = {"prediction": "x0", "schedule": "linear", "loss": "sampled"}
-    return trained(problems.gaussian_examples, **options, steps=1400, distil_steps=200)
+    # The narrowest posteriors need their location to a few thousandths of the range, so the weights must settle.
+    options = {"prediction": "x0", "schedule": "linear", "loss": "sampled", "learning_rate": 0.004}
+    return trained(problems.gaussian_examples, **options, distil_steps=200)
 
 
 @pytest.fixture(scope="module")

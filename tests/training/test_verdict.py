@@ -29,6 +29,21 @@ def test_the_verdict_compares_with_the_shipped_model(error, said):
     assert "The shipped model finds 40 % of them unlike its training" in report.verdict()
 
 
+@pytest.mark.parametrize(
+    ("error", "own_problems", "shipped_problems", "advice"),
+    [
+        (0.005, (), (), "Use this one for such cuts"),
+        (0.005, ("Too narrow.",), (), "Keep the shipped"),
+        (0.02, (), (), "Keep the shipped"),
+        (0.01, (), (), "Either will do"),
+        (0.01, (), ("Too narrow.",), "intervals are not reliable"),
+    ],
+)
+def test_the_verdict_says_which_model_to_use(error, own_problems, shipped_problems, advice):
+    own = Calibration(overall=group(error=error), problems=own_problems)
+    assert advice in Report(own, Calibration(overall=group(), problems=shipped_problems)).verdict()
+
+
 def test_tables_put_the_shipped_figures_in_brackets_where_it_has_them():
     own = Calibration(overall=group(error=0.005, covered=0.91), regimes=(group("chatter", 300, error=0.25),))
     report = Report(own, Calibration(overall=group()))
