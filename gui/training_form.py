@@ -140,7 +140,9 @@ class TrainingForm(QWidget):
             spin.valueChanged.connect(self._describe)
             form.addRow(title, spin)
         form.addRow(theme.label("Greyed values come with the model that you start from.", "muted", wrap=True))
-        self.advanced = QToolButton(text="Advanced", checkable=True, autoRaise=True, arrowType=Qt.ArrowType.RightArrow)
+        self.advanced = QToolButton(autoRaise=True, arrowType=Qt.ArrowType.RightArrow)
+        self.advanced.setText("Advanced")
+        self.advanced.setCheckable(True)
         self.advanced.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.advanced.toggled.connect(box.setVisible)
         self.advanced.toggled.connect(self._turn_arrow)
@@ -205,7 +207,7 @@ class TrainingForm(QWidget):
             return
         path = Path(name)
         dialog = ImportDialog(path.parent if is_run(path.parent) else path, self)
-        if dialog.exec():
+        if dialog.exec() and dialog.recording:
             self.add_air_cut(AirCut(path=dialog.recording.path, channel=dialog.channel, rate_hz=dialog.rate_hz))
         dialog.deleteLater()
 

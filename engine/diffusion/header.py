@@ -25,7 +25,7 @@ class ModelError(WallwatchError):
 
 class ModelInfo(Frozen):
     format: int = MODEL_FORMAT
-    name: str = Field("", max_length=200)
+    name: str = Field(default="", max_length=200)
     hash: str
     features: int = Field(ge=1, le=1024)
     dimensions: int = Field(ge=1, le=16)

@@ -20,9 +20,9 @@ class Architecture(Frozen):
 
     prediction: Prediction = "noise"
     schedule: ScheduleKind = "cosine"
-    diffusion_steps: int = Field(200, ge=50, le=1000)
-    width: int = Field(160, ge=16, le=384)
-    depth: int = Field(5, ge=1, le=12)
+    diffusion_steps: int = Field(default=200, ge=50, le=1000)
+    width: int = Field(default=160, ge=16, le=384)
+    depth: int = Field(default=5, ge=1, le=12)
 
     @property
     def encoder_weights(self) -> int:
@@ -40,10 +40,10 @@ class Settings(Frozen):
 
     architecture: Architecture = Architecture()
     loss: Loss = "simple"
-    steps: int = Field(4000, ge=10, le=10_000_000)
-    distil_steps: int = Field(1000, ge=10, le=100_000)
-    batch: int = Field(1024, ge=16, le=65_536)
-    learning_rate: float = Field(0.015, gt=0, le=0.1)
-    weight_decay: float = Field(0.25, ge=0, le=10)
-    dropout: float = Field(0.2, ge=0, le=0.8)
-    seed: int = Field(0, ge=0, lt=2**31)
+    steps: int = Field(default=4000, ge=10, le=10_000_000)
+    distil_steps: int = Field(default=1000, ge=10, le=100_000)
+    batch: int = Field(default=1024, ge=16, le=65_536)
+    learning_rate: float = Field(default=0.015, gt=0, le=0.1)
+    weight_decay: float = Field(default=0.25, ge=0, le=10)
+    dropout: float = Field(default=0.2, ge=0, le=0.8)
+    seed: int = Field(default=0, ge=0, lt=2**31)

@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from engine.arrays import FloatArray
 from engine.diffusion.calibration import LEVELS, Calibration, Group, score
 from engine.diffusion.model import Model
 from engine.diffusion.sampler import Sampler
@@ -31,7 +30,7 @@ def mark(model: Model, examples: Examples) -> Calibration:
     draws = decode(sampler.sample(y, DRAWS, seed=0), reference)
     truth = decode(x0[:, None].astype(np.float64), reference)
 
-    def group(name: str, chosen: FloatArray) -> Group:
+    def group(name: str, chosen: np.ndarray) -> Group:
         scores = {key: score(draws[i][chosen], truth[i][chosen, 0]) for i, key in enumerate(QUANTITIES)}
         return Group(name=name, examples=int(chosen.sum()), scores=scores)
 

@@ -26,11 +26,11 @@ class AirCut(Frozen):
 
 class Recipe(Frozen):
     format: Literal[1] = 1
-    name: str = Field("", max_length=80)
+    name: str = Field(default="", max_length=80)
     ranges: Ranges = Ranges()
     base: str | None = None
     """The model file to start from, or SHIPPED. None starts from scratch."""
-    air_cuts: tuple[AirCut, ...] = Field((), max_length=20)
+    air_cuts: tuple[AirCut, ...] = Field(default=(), max_length=20)
     cuts: int = Field(ge=1, le=1_000_000)
     test_cuts: int = Field(ge=1, le=10_000)
     settings: Settings = Settings()

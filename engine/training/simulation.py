@@ -129,7 +129,7 @@ def read_examples(path: Path) -> Examples:
     try:
         arrays = safetensors.numpy.load(path.read_bytes())
         regime = np.array(arrays["regime"].tobytes().decode().splitlines(), dtype=object)
-        return Examples(*(arrays[name] for name in _ARRAYS), regime)
+        return Examples(regime=regime, **{name: arrays[name] for name in _ARRAYS})
     except (SafetensorError, KeyError, UnicodeDecodeError) as error:
         raise WallwatchError(f"{path} is damaged. Delete it, and it will be simulated again.") from error
 
