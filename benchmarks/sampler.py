@@ -39,6 +39,7 @@ from engine.training.progress import training_step_s
 MODES, DRAWS, MARK_DRAWS = 3, 256, 99
 TIME_COLUMN = f"{MODES} x {DRAWS} draws, ms"
 TIMING_S = 2.0
+MARKED = {"own": 5000, "peers": 600}  # Fewer for the peers, whose diffusion is slow.
 # Of our training time. The rest goes to validation and the distilled head.
 TRAINING_SHARE = 0.6
 
@@ -130,10 +131,11 @@ def main() -> None:
     parser.add_argument("table", choices=("own", "peers"))
     add_example_options(parser)
     parser.add_argument("--model", type=Path, default=resources.SHIPPED_MODEL)
-    parser.add_argument("--marked", type=int, default=1000, help="test examples to mark")
+    parser.add_argument("--marked", type=int, help="test examples to mark: by default 5000 for own and 600 for peers")
     parser.add_argument("--seconds", type=float, default=60, help="CPU time for training each method")
     parser.add_argument("--keep", type=absolute, help="a folder that keeps the trained methods between runs")
     options = parser.parse_args()
+    options.marked = options.marked or MARKED[options.table]
     torch.set_num_threads(1)
     test = thinned(simulated(options, held_back=True), options.marked)
     if options.table == "own":
