@@ -223,7 +223,7 @@ def _explain(
 @njit(cache=True, nogil=True, fastmath=True)
 def _mixing(shares: FloatArray, on_tooth: FloatArray, flutes: int) -> float:
     """The log likelihood of the lines' falling into the families as they did."""
-    score = -FAMILY_COST * max(np.count_nonzero(shares[:STRAY]) - 1, 0)
+    score = -FAMILY_COST * max(int(np.count_nonzero(shares[:STRAY])) - 1, 0)
     for family in range(STRAY + 1):
         if shares[family] > 0:
             score += shares[family] * np.log(shares[family] / shares.sum())
