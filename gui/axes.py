@@ -9,7 +9,7 @@ from engine.runs.numbers import clock_text
 Ticks = list[tuple[float, list[float]]]
 
 ROUND_STEPS = (1, 2, 5, 10)
-LEAST_GAP_PX = {"left": 17, "bottom": 55}
+LEAST_GAP_PX = {"left": 17, "bottom": 62}
 MOST_TICKS = 10
 CLOCK_STEPS_S = (0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600)
 

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from PySide6.QtCore import QObject
 
 from engine.dsp.condition import State
-from engine.estimation.advice import Advice
 from engine.estimation.estimates import ModeEstimate, Status
 from engine.estimation.update import Update
 from engine.runs.numbers import UNKNOWN, clock_text
-from engine.worker import Phase
+from engine.worker import Phase, TimedAdvice
 from gui.live_session import LiveSession
 from gui.replay_session import ReplaySession
 from gui.session import Session
@@ -36,7 +35,7 @@ class Glance:
     detail: str
     source: str = ""  # Live, simulated or replayed.
     update: Update | None = None
-    advice: Advice | None = None
+    advice: TimedAdvice | None = None
 
 
 def glance_at(session: Session | None, cursor: Update | None) -> Glance:
@@ -100,8 +99,12 @@ class GlanceTiles(QObject):
 
     def show(self, glance: Glance, session: Session | None) -> None:
         self.state.set(glance.word, glance.detail, caption=glance.source, state=glance.state)
-        update, advice = glance.update, glance.advice
-        self.advice.set(*((advice.headline, advice.reason) if advice else (UNKNOWN, "")))
+        update, given = glance.update, glance.advice
+        if given is None or session is None:
+            self.advice.set(UNKNOWN, caption="Advice")
+        else:  # A replay works out advice at a few moments only.
+            caption = "Advice" if session.live else f"Advice given at {clock_text(given.time_s)}"
+            self.advice.set(given.advice.headline, given.advice.reason, caption=caption)
         if update is None or session is None:
             self.speed.set(UNKNOWN)
             self.progress.set(UNKNOWN)

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from engine.arrays import FloatArray
-from engine.estimation.advice import Advice
 from engine.estimation.update import UPDATE_INTERVAL_S, Update
 from engine.events import Event, EventKind
 from engine.formats import Recording
@@ -89,9 +88,9 @@ class Session:
         """The true modes, which only a simulation knows."""
         return {}
 
-    def advice_at(self, time_s: float) -> Advice | None:
+    def advice_at(self, time_s: float) -> TimedAdvice | None:
         place = bisect_right(self.advice, time_s + 1e-9, key=lambda advice: advice.time_s)
-        return self.advice[place - 1].advice if place else None
+        return self.advice[place - 1] if place else None
 
     def moment(self, time_s: float) -> Update | None:
         """The update in force at an instant, with the drawn sensor's samples alone. It may read files."""

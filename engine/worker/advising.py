@@ -15,6 +15,7 @@ from engine.runs.run import TimedAdvice
 # A replay looks at a long pass this often, and at nothing more often than the second figure.
 REPLAY_REFRESH_S = 15.0
 REPLAY_SPACING_S = 2.0
+NEW_SPEED = 0.02  # Less than a step of the override.
 QUEUED_UPDATES = 16
 FAILED = Advice(Action.NONE, "No advice", "The advice could not be worked out. The log has the details.")
 
@@ -22,14 +23,17 @@ log = logging.getLogger(__name__)
 
 
 class Moments:
-    """Picks the few updates that a replay asks advice for: the first modes, and each pass's chatter or else its end.
+    """Picks the few updates that a replay asks advice for.
 
+
+    They are the first modes, a new speed, and each pass's first warning, and its chatter or else its end.
     A decision costs as much as many updates, and nobody is waiting at the machine.
     """
 
     def __init__(self) -> None:
         self._last_s = -math.inf
-        self._chattered = False
+        self._chattered = self._warned = False
+        self._rpm: float | None = None
         self._cutting: Update | None = None
 
     def pick(self, update: Update) -> Update | None:
@@ -40,13 +44,17 @@ class Moments:
         if not update.in_cut:
             # The pass's last update, since only one in a cut tells the true speed.
             picked = before if waited_s >= REPLAY_SPACING_S and not self._chattered else None
-            self._chattered = False
+            self._chattered = self._warned = False
         elif chatters and not self._chattered:
             picked, self._chattered = update, True
+        elif update.state == State.WARNING and not self._warned:
+            picked, self._warned = update, True
         else:
-            picked = update if is_measured(update) and waited_s >= REPLAY_REFRESH_S else None
+            moved = self._rpm and update.spindle_rpm and abs(update.spindle_rpm / self._rpm - 1) > NEW_SPEED
+            due = waited_s >= (REPLAY_SPACING_S if moved else REPLAY_REFRESH_S)
+            picked = update if is_measured(update) and due else None
         if picked is not None:
-            self._last_s = update.time_s
+            self._last_s, self._rpm = update.time_s, picked.spindle_rpm or self._rpm
         return picked
 
 

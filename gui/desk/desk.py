@@ -10,9 +10,9 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QSplitter, QTabWidget, QVBoxLayout, QWidget
 
 from engine.dsp.condition import State
-from engine.estimation.advice import Advice
 from engine.estimation.update import UPDATE_INTERVAL_S, Update
 from engine.runs.numbers import clock_text
+from engine.worker import TimedAdvice
 from gui import theme
 from gui.background import Background
 from gui.desk.cursor import Cursor
@@ -72,7 +72,7 @@ class Desk(QWidget):
         self.cursor_ = Cursor((0, 1), live=False)
         self.moment: Update | None = None  # At the cursor.
         self._samples: np.ndarray | None = None
-        self._advice: Advice | None = None  # That which the lobes show.
+        self._advice: TimedAdvice | None = None  # That which the lobes show.
         self._only: int | None = None
         self._asked: tuple[int, bool] | None = None
         self._drawn: tuple[int, tuple[float, float]] | None = None
@@ -152,9 +152,9 @@ class Desk(QWidget):
         if not self._moment_drawn:
             self._moment_drawn = True
             self._draw_moment(session)
-        if (lobes := self.panels["Lobes"]).isVisible() and (advice := session.advice_at(cursor.time_s)) != self._advice:
-            self._advice = advice
-            lobes.panel.show_advice(advice)
+        if (lobes := self.panels["Lobes"]).isVisible() and (given := session.advice_at(cursor.time_s)) != self._advice:
+            self._advice = given
+            lobes.panel.show_advice(given.advice if given else None)
         self.plots.show_cursor(cursor.time_s)
         self.overview.show_view(*cursor.view_s, cursor.time_s)
         present = cursor.following and glance.update is not None
