@@ -10,7 +10,7 @@ from engine.dsp.symptoms import Imbalance, Suspect
 
 # Bounds on a suspect's severity. A stable cut stays under about 0.1.
 PLAIN = 0.6  # Chatter at first sight.
-MODULATED = 0.45  # And so is this much in sidebands alone.
+MODULATED = 0.45  # And so is this much in sidebands alone, where many harmonics can be heard.
 ALARM = 0.3  # Chatter when it lasts.
 HOLD = 0.15
 WARN = 0.1
@@ -79,7 +79,7 @@ class ChatterAlarm:
             or (last.share > WARN and abs(suspect.hz / last.hz - 1) < SAME_LINE and suspect.power > 0.7 * last.power)
         )
         plain = suspect.share > ALARM and (suspect.severity > PLAIN or suspect.modulation > ALARM)
-        plain |= suspect.modulation > MODULATED and not scene.fading
+        plain |= suspect.rich and suspect.modulation > MODULATED and not scene.fading
         if (suspect.severity > ALARM and lasting) or (plain and not scene.entering):
             return State.CHATTER
         if suspect.severity > WARN and (lasting or (suspect.share > ALARM and not scene.entering)):
