@@ -7,6 +7,8 @@ from pathlib import Path
 
 from PySide6.QtCore import QEventLoop, QSettings, QTimer
 
+PATIENCE_S = 300
+
 
 def private_desktop(folder: Path) -> None:
     """Keep settings, runs, models and the log apart from the user's, in child processes too."""
@@ -16,10 +18,12 @@ def private_desktop(folder: Path) -> None:
 
 
 def until(condition: Callable[[], object]) -> None:
-    loop, timer = QEventLoop(), QTimer(interval=2)
-    timer.timeout.connect(lambda: condition() and loop.quit())
+    loop, timer, end = QEventLoop(), QTimer(interval=2), time.perf_counter() + PATIENCE_S
+    timer.timeout.connect(lambda: (condition() or time.perf_counter() > end) and loop.quit())
     timer.start()
     loop.exec()
+    if time.perf_counter() > end:
+        raise TimeoutError(f"The window has not got there in {PATIENCE_S} s")
 
 
 def pause(seconds: float) -> None:

@@ -79,16 +79,18 @@ def moved(update: Update, index: int) -> Update:
 
 
 class Screen(QObject):
-    """Notes when each repaint ends and which update it shows, and how long the event loop is ever held up."""
+    """Counts frames, and notes when each update has been painted and how long the event loop is ever held up."""
 
     def __init__(self, window: MainWindow) -> None:
         super().__init__()
-        self.window, self.paints, self.shown_at, self.beats = window, 0, {}, []
+        self.window, self.frames, self.shown_at, self.beats = window, 0, {}, []
+        self._first_frame: dict[int, int] = {}
         self._timer = QTimer(self, interval=1, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(lambda: self.beats.append(time.perf_counter()))
 
     def __enter__(self) -> "Screen":
         self.window.installEventFilter(self)
+        self.window.timer.timeout.connect(self._count)
         self._timer.start()
         self.beats.append(time.perf_counter())
         return self
@@ -96,15 +98,20 @@ class Screen(QObject):
     def __exit__(self, *_: object) -> None:
         self.beats.append(time.perf_counter())
         self._timer.stop()
+        self.window.timer.timeout.disconnect(self._count)
         self.window.removeEventFilter(self)
+
+    def _count(self) -> None:
+        self.frames += 1
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() != QEvent.Type.UpdateRequest:
             return False
         watched.event(event)
-        self.paints += 1
-        if (moment := self.window.desk.moment) is not None:
-            self.shown_at.setdefault(moment.index, time.perf_counter())
+        # Qt paints each plot of a frame by itself, so the last repaint of the update's first frame counts.
+        moment = self.window.desk.moment
+        if moment is not None and self._first_frame.setdefault(moment.index, self.frames) == self.frames:
+            self.shown_at[moment.index] = time.perf_counter()
         return True
 
 
@@ -142,9 +149,9 @@ def watch_live(window: MainWindow, recording: Path, job: Job, updates: list[Upda
     cpu_s = time.thread_time()
     with Screen(window) as screen:
         pause(5)
-    frame_ms = 1e3 * (time.thread_time() - cpu_s) / screen.paints
+    frame_ms = 1e3 * (time.thread_time() - cpu_s) / screen.frames
     window.timer.timeout.disconnect(window.desk.redraw)
-    print(f"  Every plot drawn anew in every frame: {screen.paints / 5:.0f} frames a second, {frame_ms:.0f} ms of CPU")
+    print(f"  Every plot drawn anew in every frame: {screen.frames / 5:.0f} frames a second, {frame_ms:.0f} ms of CPU")
     session.stop()
     until(lambda: not session.running)
 
@@ -262,6 +269,7 @@ def main() -> None:
         if "start" in parts:
             start_up()
         application = Application()
+        sys.excepthook = sys.__excepthook__
         window = application.window
         window.resize(1366, 730)
         for part, earlier in (("live", 0), ("shift", SHIFT_UPDATES)):

@@ -25,7 +25,6 @@ log = logging.getLogger(__name__)
 class Moments:
     """Picks the few updates that a replay asks advice for.
 
-
     They are the first modes, a new speed, and each pass's first warning, and its chatter or else its end.
     A decision costs as much as many updates, and nobody is waiting at the machine.
     """
