@@ -21,7 +21,6 @@ class OperatorView(QWidget):
         self.tiles = GlanceTiles(self)
         self.modes = [Tile() for _ in range(MOST_MODES)]
         self.overview = Overview()
-        self._drawn: tuple[object, ...] = ()
         readouts, modes, buttons = QHBoxLayout(), QHBoxLayout(), QHBoxLayout()
         for tile, share in ((self.tiles.advice, 15), (self.tiles.speed, 7), (self.tiles.progress, 5)):
             readouts.addWidget(tile, share)
@@ -56,8 +55,7 @@ class OperatorView(QWidget):
                 value, detail = UNKNOWN, ""
             caption = f"Mode {mode.number}" + f" ({mode.status})" * (mode.status != Status.TRACKED)
             tile.set(value, detail, caption=caption, accent=theme.mode_colour(mode.number))
-        if session is not None and self._drawn != (drawn := (id(session), session.version, theme.colours())):
-            self._drawn = drawn
+        if session is not None:
             start_s, stop_s = session.span_s
             span_s = (max(start_s, stop_s - RECENT_S) if session.live else start_s, stop_s)
             self.overview.show_run(session.timeline, session.signal, span_s)

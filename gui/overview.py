@@ -29,10 +29,18 @@ class Overview(QWidget):
         self._span = (0.0, 1.0)
         self._view: tuple[float, float, float] | None = None
         self._picture: QPixmap | None = None
+        self._content: object = None
 
     def show_run(self, timeline: Timeline, signal: SignalHistory | None, span: tuple[float, float]) -> None:
-        self._timeline, self._signal, self._span, self._picture = timeline, signal, span, None
-        self.update()
+        """In a long run, most updates move nothing by a pixel, and the picture is kept."""
+        pixel_s = 2.0 ** np.floor(np.log2((span[1] - span[0]) / max(self.width(), 1)))
+        heard_s = signal.rows["time_s"][-1:].sum() if signal else 0
+        pixels = [time_s // pixel_s for time_s in (*span, timeline.end_s, heard_s)]
+        content = timeline, signal, theme.colours(), pixels, timeline.marks[-1] if timeline.marks else None
+        if content != self._content:
+            self._content = content
+            self._timeline, self._signal, self._span, self._picture = timeline, signal, span, None
+            self.update()
 
     def show_view(self, start_s: float, stop_s: float, cursor_s: float) -> None:
         if self._view != (start_s, stop_s, cursor_s):
@@ -125,7 +133,8 @@ class Overview(QWidget):
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setPen(Qt.PenStyle.NoPen)
         base = self.height() - STATE_BAND_PX
-        for x, state in {(round(self._x(m.time_s)), m.state) for m in timeline.marks if m.state or m.note}:
+        marks = {(round(self._x(m.time_s)), m.state) for m in timeline.marks if m.state or m.note}
+        for x, state in sorted(marks, key=lambda mark: (None, *STATES).index(mark[1])):  # The gravest on top.
             if state is None:
                 painter.setBrush(QColor(theme.colours().accent))
                 painter.drawRect(QRectF(x - 0.5, 0, 1, base))

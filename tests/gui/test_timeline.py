@@ -77,6 +77,9 @@ def test_one_chatter_update_in_an_hour_shows_in_the_overview(qtbot):
     overview.show_run(timeline, None, (0, 3600))
     image = overview.grab().toImage()
     assert [x for x in range(600) if image.pixelColor(x, 50) == state_colours(State.CHATTER)[0]] == [300]
+    timeline.add(update(36_001, state=State.FAULT))  # An alarm shows at once, though it moves nothing by a pixel.
+    overview.show_run(timeline, None, (0, 3600.1))
+    assert overview.grab().toImage().pixelColor(599, 50) == state_colours(State.FAULT)[0]
 
 
 def test_the_trend_compares_the_same_pass_of_each_part(qtbot):
