@@ -20,9 +20,10 @@ STRIPPED = (
     f"{payload.LINUX.site_packages}/llvmlite/binding/libllvmlite.so",
 )
 COMMANDS = {"wallwatch": "engine.cli", "wallwatch-gui": "gui.app"}
-# -I keeps the user's own Python packages, and the current folder, out of the program.
+# -I keeps the user's own Python packages, and the current folder, out of the program. -B keeps root from writing
+# bytecode that dpkg would not remove.
 LAUNCHER = f"""\
-#!/{PREFIX}/bin/python -I
+#!/{PREFIX}/bin/python -IB
 import sys
 
 from {{module}} import main

@@ -22,7 +22,7 @@ LIBRARY_FILES = (
     "_sounddevice_data/**/*asio*",  # Steinberg's terms.
 )
 # torch requires these, and Wallwatch never makes it import them. They stay, as source without bytecode.
-NOT_COMPILED = r"site-packages/(sympy|mpmath|networkx|setuptools|torch/(_dynamo|_inductor|onnx|testing/_internal))/"
+NOT_COMPILED = r"site-packages/(sympy|mpmath|networkx|setuptools|torch/(_dynamo|_inductor|onnx))/"
 QT_MODULES = {"Core", "DBus", "Gui", "OpenGL", "OpenGLWidgets", "Svg", "Test", "Widgets", "XcbQpa"}
 QT_PLUGINS = {"qwindows", "qxcb", "qoffscreen", "qmodernwindowsstyle", "qsvg", "qsvgicon", "qico", "qjpeg"}
 QT_PLUGINS |= {"composeplatforminputcontextplugin", "ibusplatforminputcontextplugin", "qxdgdesktopportal"}

@@ -1,6 +1,6 @@
 """Tries a built .deb in a clean Debian 12 root, as an ordinary user, and times its start.
 
-    sudo unshare --mount xvfb-run -a -s "-screen 0 1366x768x24 -ac" python3 packaging/try_deb.py PACKAGE ROOT
+    sudo unshare --mount xvfb-run -a -s "-screen 0 1366x768x24 -ac -noreset" python3 packaging/try_deb.py PACKAGE ROOT
 
 Needs debootstrap, xvfb and xdotool, which stay outside the root. The root is made if absent, and is kept.
 """

@@ -94,7 +94,7 @@ def check_analysis() -> Finding:
 
 def check_window() -> Finding:
     """In a process of its own, since Qt aborts when it cannot start."""
-    command = [sys.executable, *["-I"] * sys.flags.isolated, "-X", "utf8", "-m", "gui.probe"]
+    command = [sys.executable, *["-I"] * sys.flags.isolated, "-B", "-X", "utf8", "-m", "gui.probe"]
     probe = subprocess.run(
         command,
         cwd=Path(engine.__file__).parent.parent,
