@@ -40,8 +40,8 @@ MODES, DRAWS, MARK_DRAWS = 3, 256, 99
 TIME_COLUMN = f"{MODES} x {DRAWS} draws, ms"
 TIMING_S = 2.0
 MARKED = {"own": 5000, "peers": 600}  # Fewer for the peers, whose diffusion is slow.
-# Of our training time. The rest goes to validation and the distilled head.
-TRAINING_SHARE = 0.6
+# Of our training time. With validation and the distilled head we then stay under the peers, on a busy machine too.
+TRAINING_SHARE = 0.3
 
 Draw = Callable[[FloatArray, int], FloatArray]
 
