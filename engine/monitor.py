@@ -152,7 +152,7 @@ class Monitor:
             sightings = self._posterior.sight(heard.summary, seed)
             span_hz = heard.band.low_hz, heard.band.high_hz
             sharp = sightings.sharp()
-            self._listener.found(heard.band, sharp)
+            self._listener.found(heard.band, sharp.sd[:, 0])
             self._tracker.observe(sharp, span_hz=span_hz, cut_window_s=heard.cut_window_s, overlap=heard.overlap)
             self._unfamiliar += 0.25 * (float(np.mean(sightings.novelty > 1)) - self._unfamiliar)
 

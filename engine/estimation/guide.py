@@ -12,8 +12,8 @@ from engine.physics.plate import PlateModes
 
 # The slopes hold until an unknown has moved this far.
 RELINEARISE = 0.3 * USUAL_SD
-# Over this much progress the frequencies follow their tangents, and the plate need not be solved again.
-SHORT_STRIDE = 0.03
+# Over this much progress the frequencies follow parabolas, and the plate need not be solved again.
+SHORT_STRIDE = 0.06
 # How far the tool may stray from its reckoned place within one pass, and from one pass's entry to the next.
 AHEAD_DRIFT_SD, AHEAD_ENTRY_SD = 0.003, 0.003
 # The same after a feed hold, whose ends are unclear, and in the first pass over a wall whose length is in doubt.
@@ -34,6 +34,7 @@ class Guide:
         self.located = True
         self._place = Place()
         self._slid: FloatArray = np.zeros(model.count)  # The change since the solution's place.
+        self._bend: FloatArray = np.zeros(model.count)  # Its second derivative by progress.
         self._pace, self._holds, self._strayed = 0.0, 0, False
         self._largest = np.ones(model.count)
 
@@ -64,7 +65,7 @@ class Guide:
         new_pass = place.pass_index != was.pass_index or was.progress == 0
         stride, slid = place.progress - before.place.progress, self._slid
         if not new_pass and holds == self._holds and located == self.located and abs(stride) < SHORT_STRIDE:
-            self._slid = before.slopes[:, AHEAD] * stride
+            self._slid = (before.slopes[:, AHEAD] + self._bend * stride / 2) * stride
             frequency.couple(self._slid - slid, 0 * before.slopes)
             return self._slid - slid
         self._slid = 0 * slid
@@ -79,6 +80,7 @@ class Guide:
         frequency.couple(change, after.slopes - before.slopes)
 
         step = abs(stride) * (not new_pass)
+        self._bend = (after.slopes - before.slopes)[:, AHEAD] / stride if step >= SHORT_STRIDE else 0 * slid
         held, doubt = holds > self._holds, place.pass_index == 0 and self.drawing_is_wrong
         self._holds, self._strayed = holds, held or doubt or (self._strayed and not new_pass)
         drift = (AHEAD_DOUBT_SD if doubt else AHEAD_DRIFT_SD) ** 2 * step

@@ -5,19 +5,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.arrays import BoolArray
+from engine.arrays import BoolArray, FloatArray
 from engine.dsp.bands import FILTER_SPAN, LONGEST_WINDOW_S, Band, plan_bands, without_spikes
 from engine.dsp.condition import Condition
 from engine.dsp.flights import just_struck
 from engine.dsp.ring import Ring
 from engine.dsp.steady import PAST_S, are_tones
 from engine.estimation.load import Load
-from engine.estimation.posterior import Sightings
 from engine.estimation.summary import Summary, Window, listening_columns, summarise
 from engine.job import Job
 
 # Slower bands have longer windows, which overlap enough when taken at every second update.
 SLOW_BAND_EVERY = 2
+# Without clean flights the errors are the same from one window to the next, so once a cut has settled half will do.
+UNCLEAN_EVERY, SETTLED_S = 2, 1.5
 # Most walls have no slow mode, so a slow band that shows none this sharply is looked at less often.
 EMPTY_BAND_EVERY, PROMISING_SD = 8, 0.012
 # The shortest ring-downs worth fitting, after an exit and after a blow, as shares of a window.
@@ -74,7 +75,8 @@ class Listener:
 
     def listen(self, ring: Ring, condition: Condition, *, index: int, pass_index: int) -> Iterator[Heard]:
         for rank, band in enumerate(self._bands):
-            every = self._every[band] if rank and condition.in_cut else 1
+            settled = self.steady_samples(condition, ring.count, ()) > SETTLED_S * self._rate_hz
+            every = self._every[band] if condition.in_cut and (rank or settled) else 1
             size = self._window_size(band, condition, ring.count) if (index + rank) % every == 0 else 0
             columns = self._sound_columns(ring.count - size)
             if not (size and columns):
@@ -92,16 +94,20 @@ class Listener:
             )
             summary, seconds = summarise(window, band), size / self._rate_hz
             summary = summary.only(~self._forced(summary, window, ring, columns[0]))
+            if not rank:
+                self._every[band] = 1 if summary.clean else UNCLEAN_EVERY
             if not len(summary.y):
-                self._every[band] = EMPTY_BAND_EVERY
+                self.found(band, np.zeros(0))
                 continue
             if self._rig or condition.in_cut:
                 yield Heard(summary, band, seconds, max(seconds / every / self._interval_s, 1))
             else:
                 yield Heard(summary, band, 0.0, 1)
 
-    def found(self, band: Band, sightings: Sightings) -> None:
-        self._every[band] = SLOW_BAND_EVERY if np.any(sightings.sd[:, 0] < PROMISING_SD) else EMPTY_BAND_EVERY
+    def found(self, band: Band, frequency_sd: FloatArray) -> None:
+        """Take how sharp the posteriors of a band's candidates were."""
+        if band != self._bands[0]:
+            self._every[band] = SLOW_BAND_EVERY if np.any(frequency_sd < PROMISING_SD) else EMPTY_BAND_EVERY
 
     def _sound_columns(self, first: int) -> list[int]:
         """The sensors to listen to from this sample on."""

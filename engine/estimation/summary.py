@@ -67,6 +67,11 @@ class Summary:
     def empty() -> "Summary":
         return Summary(np.zeros((0, SUMMARY_SIZE), np.float32), np.zeros((0, 4)), np.zeros(0))
 
+    @property
+    def clean(self) -> bool:
+        """Whether the flights were so clean that the spectrum was not consulted."""
+        return not self.y[:, BLOCKS["spectrum"]].any()
+
     def only(self, rows: BoolArray) -> "Summary":
         return Summary(self.y[rows], self.reference[rows], self.strength[rows])
 

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import gc
 import re
 from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -29,6 +31,12 @@ def load_posterior(path: Path | None, compute: str) -> Posterior:
     from engine.estimation.posterior import Posterior
 
     return Posterior.load(path, compute=compute)
+
+
+@cache
+def _spare_libraries() -> None:
+    """Otherwise every full garbage collection walks through all of torch, which takes longer than an update may."""
+    gc.freeze()
 
 
 class Analysis:
@@ -55,6 +63,7 @@ class Analysis:
         threadpool_limits(1)
         if info.kind != "file":
             rehearse(self._posterior)
+        _spare_libraries()
         self._path = plan.model
         self._device = str(self._posterior.device)
         if plan.models and plan.models[0].hash != self._posterior.hash:
