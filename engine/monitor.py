@@ -23,8 +23,8 @@ from engine.estimation.wall_model import Place
 from engine.events import Event, EventKind
 from engine.job import Job
 
-# The signal is unfamiliar when this share of the recent candidates is unlike the model's training.
-UNFAMILIAR_SHARE = 0.4
+# The signal is unfamiliar when this share of the recent candidates is unlike the training data. One in 500 is usual.
+UNFAMILIAR_SHARE = 0.12
 WRONG_DRAWING = (
     "The modes are far from those of the job's wall. Check its size, material and edges: until they are right, "
     "mode shapes and stability lobes are rough."

@@ -119,3 +119,12 @@ def test_hum_and_hiss_are_never_a_mode(rpm):
     job = Job.model_validate({"cut": {"spindle_rpm": rpm}})
     updates = Monitor(job, rate_hz=12800, posterior=shipped()).feed(signal[:, None])
     assert not [mode for update in updates for mode in update.modes]
+
+
+def test_a_siren_is_unfamiliar_and_a_cut_is_not():
+    time_s = np.arange(76800) / 25600
+    siren = 0.3 * np.sin(2 * np.pi * 2000 * time_s + 40 * np.sin(2 * np.pi * 7 * time_s))
+    siren += 0.001 * np.random.default_rng(0).standard_normal(len(time_s))
+    job = Job.model_validate({"cut": {"spindle_rpm": 6000}, "tool": {"flutes": 1}})
+    assert any(u.unfamiliar for u in Monitor(job, rate_hz=25600, posterior=shipped()).feed(siren[:, None]))
+    assert not any(u.unfamiliar for u in fed([short_cut().signal]))
