@@ -55,7 +55,7 @@ def launcher(stub: str, python: str, module: str) -> bytes:
     with zipfile.ZipFile(script, "w") as archive:
         archive.writestr("__main__.py", f"import sys\nfrom {module} import main\nsys.exit(main())\n")
     first_line = f"#!<launcher_dir>\\..\\runtime\\{python} -I\n".encode()
-    return files("pip._vendor.distlib").joinpath(stub).read_bytes() + first_line + script.getvalue()
+    return files("distlib").joinpath(stub).read_bytes() + first_line + script.getvalue()
 
 
 def write_icon(path: Path) -> None:

@@ -57,7 +57,7 @@ def test_pruning_keeps_what_the_window_loads_on_both_systems(tmp_path):
 
 def test_a_missing_dll_and_a_missing_function_are_found(tmp_path, monkeypatch):
     dlls = pytest.importorskip("dlls")
-    shutil.copy(files("pip._vendor.distlib") / "t64.exe", tmp_path)  # It imports from kernel32 and shlwapi.
+    shutil.copy(files("distlib") / "t64.exe", tmp_path)  # It imports from kernel32 and shlwapi.
     assert dlls.unresolved(tmp_path) == []
     monkeypatch.setattr(dlls, "WINDOWS_DLLS", "kernel32")
     assert dlls.unresolved(tmp_path) == ["t64.exe needs shlwapi.dll"]
