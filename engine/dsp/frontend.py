@@ -34,7 +34,8 @@ class FrontEnd:
         self._columns = job.vibration_columns or [i for i, kind in enumerate(kinds) if kind == "force"]
         self._tachometer = kinds.index("tachometer") if "tachometer" in kinds else None
         self._ears = [Ear(job, column, rate_hz=rate_hz) for column in self._columns]
-        self._speed = SpeedTracker((job.cut.spindle_rpm or 0) / 60 or None, job.tool.flutes)
+        uneven = len(set(job.tool.pitch_deg or ())) > 1
+        self._speed = SpeedTracker((job.cut.spindle_rpm or 0) / 60 or None, job.tool.flutes, uneven=uneven)
         self._engagement = Engagement(len(self._columns), rate_hz=rate_hz)
         self._teeth = TeethWatch(self._speed, self._engagement, rate_hz=rate_hz)
         self._alarm = ChatterAlarm()

@@ -39,7 +39,8 @@ RECOUNT_UPDATES = 4  # While the number of flutes is in doubt, all are tried thi
 class SpeedTracker:
     """`fit` is what the last spectrum said. `comb` is the speed believed, which outlasts the cut that showed it."""
 
-    def __init__(self, programmed_hz: float | None, flutes: int | None) -> None:
+    def __init__(self, programmed_hz: float | None, flutes: int | None, *, uneven: bool = False) -> None:
+        self._uneven = uneven
         self.programmed_hz = programmed_hz
         self.flutes = flutes
         self._lock: Lock | None = None
@@ -93,16 +94,19 @@ class SpeedTracker:
         fit = max(filter(None, fits), key=self._appeal, default=None)
         if fit is None or fit.evidence < LOCKED / 2 or tachometer_hz:
             return fit
-        if self.programmed_hz and fit.spindle_hz > LIKELY * self.programmed_hz:
-            # Uneven pitch can leave only every other spindle harmonic, which suits twice the speed better.
+        faster = self.programmed_hz and fit.spindle_hz > self.programmed_hz
+        far = off_programmed(fit, self.programmed_hz) > math.log(LIKELY)
+        if self.programmed_hz and far and (faster or self._uneven):
+            # Uneven pitch can leave only every other spindle harmonic, which suits twice the speed better, or make
+            # each pair of teeth look like one tooth at half the speed.
             near = fit_lines(heard, fit.flutes, [around(self.programmed_hz, LIKELY, 7)])
-            ratio = fit.spindle_hz / near.spindle_hz if near else 0.5
+            ratio = max(fit.spindle_hz / near.spindle_hz, near.spindle_hz / fit.spindle_hz) if near else 0.5
             if near and abs(ratio - round(ratio)) < SAME and near.evidence > fit.evidence / 2:
-                return fit if accent(heard, near.tooth_hz, round(ratio)) > STRONGLY_ACCENTED else near
+                return fit if faster and accent(heard, near.tooth_hz, round(ratio)) > STRONGLY_ACCENTED else near
         settled = self._lock is not None and self._lock.age > YOUNG_UPDATES and same(fit, self._lock.comb)
         if fit.troubled or (settled and len(counts) == 1) or self.flutes == 1:
             return fit
-        if off_programmed(fit, self.programmed_hz) < math.log(LIKELY):
+        if not far:
             return fit if self.flutes else with_flutes(fit, heard)
         return with_teeth_placed(fit, heard, self.programmed_hz) if self.flutes else with_flutes(fit, heard)
 
