@@ -29,7 +29,7 @@ class ModeEstimate:
     damping_ratio: Interval
     shape_at_tool: float | None = None  # Mass-normalised, 1/sqrt(kg), positive at the first sensor.
     stiffness_n_per_m: Interval | None = None  # At the tool, measured with a force channel.
-    draws: FloatArray | None = None  # This window's diffusion posterior, rows of (frequency_hz, damping_ratio).
+    draws: FloatArray | None = None  # The last window's diffusion posterior, rows of (frequency_hz, damping_ratio).
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,7 @@ FREQUENCY_MEMORY_S, DAMPING_MEMORY_S = 1.0, 10.0
 # How far those rates shrink while nothing unexpected happens: frequency with a plate, without one, and damping.
 CALMEST = 0.35, 0.05, 0.6
 FRESH_S = 0.55
+DRAWS_S = 0.15  # Draws last until the next window, also where only every second one is taken.
 # A mode is tracked only once it is known this well, and is lost when it is known less well or goes unseen this long.
 TRACKED_SD, LOST_SD, LOST_AFTER_S = 0.015, 0.15, 6.0
 # The sharpest sightings come from clean flights, where a mode's strength follows its shape.
@@ -92,7 +93,7 @@ class Tracker:
             self._damping.advance(seconds, rate_sd=DAMPING_RATE_SD, rate_memory_s=DAMPING_MEMORY_S)
             self._history.append((cut_s, place.progress, self._moved.copy()))
         for track in self._tracks:
-            track.draws = None
+            track.draws = track.draws if time_s - track.seen_s < DRAWS_S else None
 
     def observe(
         self, sightings: Sightings, *, span_hz: tuple[float, float], cut_window_s: float, overlap: float
