@@ -10,7 +10,8 @@ from engine.dsp.bands import FILTER_SPAN, LONGEST_WINDOW_S, Band, plan_bands, wi
 from engine.dsp.condition import Condition
 from engine.dsp.flights import just_struck
 from engine.dsp.ring import Ring
-from engine.dsp.steady import PAST_S, are_tones
+from engine.dsp.steady import PAST_S
+from engine.estimation.forced import forced_in_machine, forced_on_rig
 from engine.estimation.load import Load
 from engine.estimation.summary import Summary, Window, listening_columns, summarise
 from engine.job import Job
@@ -23,12 +24,6 @@ UNCLEAN_EVERY, SETTLED_S = 2, 1.5
 EMPTY_BAND_EVERY, PROMISING_SD = 8, 0.012
 # The shortest ring-downs worth fitting, after an exit and after a blow, as shares of a window.
 SHORTEST_RING_DOWN, SHORTEST_TAP = 0.5, 0.35
-# A small microphone has resonances of its own above this.
-CAPSULE_HZ = 10_500.0
-# A decay known to this share of itself is no tone's, and no clamped structure is damped less than the second figure.
-CLEAR_DECAY, LIGHTEST_DAMPING = 0.2, 1e-4
-# A tool in the metal this much of the time damps every mode past the second figure. Less is a group of harmonics.
-ALWAYS_ENGAGED, UNDAMPED = 0.9, 0.002
 
 
 @dataclass(frozen=True)
@@ -74,8 +69,8 @@ class Listener:
         return now - max(since) if condition.in_cut else 0
 
     def listen(self, ring: Ring, condition: Condition, *, index: int, pass_index: int) -> Iterator[Heard]:
+        settled = self.steady_samples(condition, ring.count, ()) > SETTLED_S * self._rate_hz
         for rank, band in enumerate(self._bands):
-            settled = self.steady_samples(condition, ring.count, ()) > SETTLED_S * self._rate_hz
             every = self._every[band] if condition.in_cut and (rank or settled) else 1
             size = self._window_size(band, condition, ring.count) if (index + rank) % every == 0 else 0
             columns = self._sound_columns(ring.count - size)
@@ -114,14 +109,10 @@ class Listener:
         return listening_columns(self._job, [since <= first for since in self._sound_since])
 
     def _forced(self, summary: Summary, window: Window, ring: Ring, column: int) -> BoolArray:
-        """Candidates that are the machine's, the cutter's or the sensor's own."""
-        hz, damping, _, damping_error = summary.reference.T
         if not self._rig:
-            engaged = window.tooth_hz and window.load and window.load.contact_share > ALWAYS_ENGAGED
-            return (damping < UNDAMPED) & bool(engaged) | (hz > CAPSULE_HZ) & (window.kind == "microphone")
+            return forced_in_machine(summary, window)
         past = ring.last(min(ring.count - self._sound_since[column], round(PAST_S * self._rate_hz)))[column]
-        decays = (damping > UNDAMPED) & (damping_error < CLEAR_DECAY) & (summary.strength > 0)
-        return are_tones(past, hz, rate_hz=self._rate_hz) & ~decays | (damping < LIGHTEST_DAMPING)
+        return forced_on_rig(summary, past, rate_hz=self._rate_hz)
 
     def _window_size(self, band: Band, condition: Condition, now: int) -> int:
         """Zero if there is nothing to estimate from."""

@@ -27,7 +27,7 @@ NEXT_PART_SD = (0.003, 0.2)
 FREE_RATE_SD, RIG_RATE_SD, UNEXPLAINED_SHARE, DAMPING_RATE_SD = 0.002, 0.015, 0.15, 0.02
 FREQUENCY_MEMORY_S, DAMPING_MEMORY_S = 1.0, 10.0
 # How far those rates shrink while nothing unexpected happens: frequency with a plate, without one, and damping.
-CALMEST = 0.35, 0.05, 0.6
+CALMEST_GUIDED, CALMEST_FREE, CALMEST_DAMPING = 0.35, 0.05, 0.6
 FRESH_S = 0.55
 DRAWS_S = 0.15  # Draws last until the next window, also where only every second one is taken.
 # A mode is tracked only once it is known this well, and is lost when it is known less well or goes unseen this long.
@@ -61,7 +61,7 @@ class Tracker:
     """Slot k of the filters is `self._tracks[k]`. With a wall, it is also the plate's mode k."""
 
     def __init__(self, job: Job, *, highest_hz: float = np.inf) -> None:
-        self._job = job
+        self._job, self._rig = job, job.cut.spindle_rpm == 0
         self._model = WallModel(job, job.wall, highest_hz=highest_hz) if job.wall else None
         self._path = self._model.path if self._model else None
         self._shapes = ShapeLearner(self._model.count if self._model else 0)
@@ -83,7 +83,7 @@ class Tracker:
     ) -> None:
         """Predict up to now. Only cutting changes the wall, so in air `cut_s` and `place` stand still."""
         seconds, self._time_s, self._cut_s, self._place = cut_s - self._cut_s, time_s, cut_s, place
-        rate_sd = RIG_RATE_SD if self._job.cut.spindle_rpm == 0 else FREE_RATE_SD
+        rate_sd = RIG_RATE_SD if self._rig else FREE_RATE_SD
         if self._guide and self._path:
             self._moved[: len(self._tracks)] += self._guide.move(place, located=located, holds=holds)
             if located and pass_s:
@@ -112,7 +112,7 @@ class Tracker:
             self._damping.compare(damping, 0 * moved),
             credit * (np.arange(MOST_MODES) < len(self._tracks))[:, None],
         )
-        if self._job.cut.spindle_rpm == 0:
+        if self._rig:
             for k, row in self._jumps(sightings, shares).items():
                 self._frequency.begin(k, frequency.value[row], JUMP_SD, RIG_RATE_SD)
                 self._damping.begin(k, self._damping.value[k], UNKNOWN_DAMPING[1], DAMPING_RATE_SD)
@@ -136,7 +136,7 @@ class Tracker:
             self._guide.learn_shapes(strengths, [progress for _, progress, _ in recent])
 
         # Taps and ring-downs are brief, so fewer of them must do.
-        weight = 1.0 if cut_window_s and self._job.cut.spindle_rpm != 0 else 1.6
+        weight = 1.0 if cut_window_s and not self._rig else 1.6
         self._prospects.hear(sightings, shares.sum(axis=0), (low, high), weight)
         unclaimed = [p for p in self._prospects.confirmed() if p.unclaimed and low < p.log_frequency < high]
         if unclaimed and self._guide:
@@ -164,7 +164,7 @@ class Tracker:
     def distrust(self) -> None:
         """The signal has failed, so no mode is tracked any longer."""
         for track in self._tracks:
-            track.seen_s = min(track.seen_s, self._time_s - FRESH_S)
+            track.seen_s = min(track.seen_s, self._time_s - 2 * FRESH_S)
 
     def unsettle(self) -> None:
         """A blow on a test rig may have come from a support that moved."""
@@ -206,8 +206,8 @@ class Tracker:
         )
 
     def _begin(self, known: list[Known], unknown_sd: FloatArray) -> None:
-        self._frequency = Drifts(MOST_MODES, UNKNOWNS, calmest=CALMEST[0] if self._path else CALMEST[1])
-        self._damping = Drifts(MOST_MODES, calmest=CALMEST[2])
+        self._frequency = Drifts(MOST_MODES, UNKNOWNS, calmest=CALMEST_GUIDED if self._path else CALMEST_FREE)
+        self._damping = Drifts(MOST_MODES, calmest=CALMEST_DAMPING)
         self._prospects, self._place = Prospects(), Place()
         self._moved = np.zeros(MOST_MODES)  # The plate's part in each frequency's change so far.
         self._history: deque[tuple[float, float, FloatArray]] = deque(maxlen=12)
@@ -312,7 +312,7 @@ class Tracker:
         return np.hypot(sd, CONTRADICTED_SD * unseen) if self._contradicted and unseen[0] else sd
 
     def _status(self, track: Track, frequency_sd: float) -> Status:
-        if self._time_s - track.seen_s < 0.99 * FRESH_S and frequency_sd < TRACKED_SD:
+        if self._time_s - track.seen_s < FRESH_S and frequency_sd < TRACKED_SD:
             return Status.TRACKED
         unseen = self._guide is None and self._cut_s - track.seen_cut_s > LOST_AFTER_S
         return Status.LOST if unseen or frequency_sd > LOST_SD else Status.PREDICTED
