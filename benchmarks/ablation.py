@@ -12,14 +12,13 @@ import numpy as np
 import resources
 from benchmarks.cuts import MAIN_FAMILIES, Cut, add_cut_options, chosen_cuts
 from benchmarks.scoring import (
-    MARKED_MODES,
     errors,
     follow,
     mark_modes,
     pair,
     percentile,
     scored_truth,
-    true_values,
+    true_modes,
     watch,
 )
 from benchmarks.tables import print_header, print_row
@@ -52,7 +51,7 @@ def stages(cut: Cut) -> FloatArray:
         candidates.append(np.reshape(witness.seen, (-1, 2, 2)))
         witness.seen = []
     truth = scored_truth(cut)
-    true = np.stack([true_values(truth, name)[:, :MARKED_MODES] for name in ("frequency_hz", "damping_ratio")], axis=-1)
+    true = true_modes(truth)
     found = np.full((*true.shape[:2], 2, 2), np.nan)
     for row, index in enumerate(truth.index):
         partners = pair(true[row, :, 0], candidates[index - 1][:, 0, 0])

@@ -20,14 +20,14 @@ from pyoma2.functions import fdd, plscf, ssi
 from threadpoolctl import threadpool_limits
 
 from benchmarks.cuts import Cut, add_cut_options, chosen_cuts
-from benchmarks.scoring import MARKED_MODES, errors, mark_modes, pair, percentile, scored_truth, true_values, watch
+from benchmarks.scoring import errors, mark_modes, pair, percentile, scored_truth, true_modes, watch
 from benchmarks.tables import print_header, print_row
 from engine.arrays import FloatArray
+from engine.estimation.intervals import Z90
 from engine.estimation.posterior import Posterior
 
 WINDOW_S = 0.5
 HEAVIEST_DAMPING = 0.15
-Z_90 = 1.645
 
 # Frequency, damping and, where the method gives them, their deviations: a row per pole.
 Method = Callable[[FloatArray, float, float], FloatArray]
@@ -78,7 +78,7 @@ def run(method: Method, cut: Cut, windows: int) -> tuple[FloatArray, FloatArray,
     """The truth, the poles paired with it, and each window's processor time."""
     truth = scored_truth(cut)
     truth = truth.iloc[np.linspace(0, len(truth) - 1, windows).astype(int)]
-    true = np.stack([true_values(truth, name)[:, :MARKED_MODES] for name in ("frequency_hz", "damping_ratio")], axis=-1)
+    true = true_modes(truth)
     found, seconds = np.full((*true.shape[:2], 4), np.nan), []
     for row, (time_s, rpm) in enumerate(zip(truth.time_s, truth.spindle_rpm, strict=True)):
         signal = cut.signal[round((time_s - WINDOW_S) * cut.rate_hz) : round(time_s * cut.rate_hz), 0]
@@ -97,7 +97,7 @@ def compare(cut: Cut, posterior: Posterior, windows: int) -> None:
         medians[name] = tuple(percentile(errors(true[..., i], found[..., i]), 0.5) for i in (0, 1))
     best = min(medians, key=lambda name: medians[name][1])
     true, found, seconds = run(WITH_SPREAD, cut, windows)
-    covered = 100 * np.mean(np.abs(found[..., :2] - true) < Z_90 * found[..., 2:], axis=(0, 1))
+    covered = 100 * np.mean(np.abs(found[..., :2] - true) < Z90 * found[..., 2:], axis=(0, 1))
     watched = watch(cut, posterior)
     ours = mark_modes(cut, watched.updates)
     print_row(

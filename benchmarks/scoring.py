@@ -51,6 +51,11 @@ def true_values(truth: pd.DataFrame, name: str) -> FloatArray:
     return truth.filter(like=name).to_numpy(float)
 
 
+def true_modes(truth: pd.DataFrame) -> FloatArray:
+    """The marked modes, as (instants, modes, frequency and damping)."""
+    return np.stack([true_values(truth, name)[:, :MARKED_MODES] for name in ("frequency_hz", "damping_ratio")], axis=-1)
+
+
 def pair(true_hz: FloatArray, found_hz: FloatArray) -> IntArray:
     """For each true mode the index of a found one, or -1. Closest pairs go first, and none is used twice."""
     distance = np.abs(np.asarray(found_hz) / true_hz[:, None] - 1)
@@ -74,7 +79,7 @@ def percentile(values: FloatArray, share: float) -> float:
 def mark_modes(cut: Cut, updates: Sequence[Update]) -> dict[str, float]:
     truth = scored_truth(cut)
     every_hz = true_values(truth, "frequency_hz")
-    true = np.stack([true_values(truth, name)[:, :MARKED_MODES] for name in ("frequency_hz", "damping_ratio")])
+    true = np.moveaxis(true_modes(truth), -1, 0)
     true_shape = true_values(truth, "shape_at_tool")[:, :MARKED_MODES]
     found, shape = np.full((*true.shape, 3), np.nan), np.full(true_shape.shape, np.nan)
     tracked, ghosts = np.zeros(true_shape.shape), []
